@@ -106,6 +106,7 @@ test('a rename warns of the schedule, which then shows its mistake and is mended
   assert.equal(stage.read('capdag.toml'), toml);
   await args.fill('sales 2026.csv --keep-going');
   await page.getByText('The input “sales” does not exist').waitFor();
+  assert.equal(await page.getByText('unknown option').count(), 0);
   await args.fill('"sales 2026.csv" --keep-going');
   await page.getByText('does not exist').first().waitFor({ state: 'detached' });
   await served.call(setCommitOnSave, { isOn: true });

@@ -65,7 +65,7 @@ test('a viewer signs in, looks after their account, and signs out of every tab',
   await signIn(page, 'analyst', 'wrong');
   await page.getByText('the name or the password is wrong').waitFor();
   await signIn(page, 'analyst');
-  await page.getByText('Users needs the role admin').waitFor();
+  await page.getByText('This screen needs the role admin').waitFor();
   assert.equal(await page.getByRole('link', { name: 'Users' }).count(), 0);
 
   await button(page, 'Account: analyst').click();

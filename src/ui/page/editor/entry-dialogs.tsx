@@ -113,7 +113,7 @@ function Uses({ path }: { path: string }): ReactNode {
   if (!uses?.length) return null;
   return (
     <div className="notice" data-tone="warning" role="status">
-      <strong>These name {path}, and will not be changed:</strong>
+      <strong>These keys name {path}, and you will have to change them:</strong>
       {uses.map(({ file, key }) => (
         <p key={`${file} ${key}`}>
           <code>{key}</code> in {file}

@@ -47,10 +47,10 @@ export function ArgsField({ values: { machine, args = [] }, onChange }: Props): 
             ))}
           </ol>
           {problem && (
-            <p>
+            <>
               <strong>{problem.message}</strong>
-              {problem.hint && `: ${problem.hint}`}
-            </p>
+              {problem.hint && <p className="muted">Hint: {problem.hint}</p>}
+            </>
           )}
           {missing.map((path, at) => (
             <p key={at}>The input “{path}” does not exist now.</p>

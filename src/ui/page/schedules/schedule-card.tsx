@@ -71,7 +71,9 @@ export function ScheduleCard({ schedule, onEdit }: Props): ReactNode {
       <code className="muted">{joinWords([values.machine, ...(values.args ?? [])])}</code>
       <ErrorNotice error={mistake} />
       {mistake && next.length > 0 && (
-        <p className="muted">Until this is mended, its turns go on as they were before.</p>
+        <p className="muted">
+          Its turns still start, with the values that it had before this mistake.
+        </p>
       )}
       <dl>
         <div>

@@ -43,6 +43,7 @@ export function ScheduleForm({ schedule, hostZone, outcomes, onClose }: Props): 
     <Dialog title={schedule ? `Edit ${name}` : 'New schedule'} isWide onClose={onClose}>
       <form
         className="stack"
+        onChange={() => save.isError && save.reset()}
         onSubmit={(event) => {
           event.preventDefault();
           const input = { name, version: schedule?.version, values: { ...values, notify } };

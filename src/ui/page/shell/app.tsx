@@ -77,7 +77,7 @@ function Screens(): ReactNode {
           {current && screens.includes(current) ? (
             <current.component />
           ) : current ? (
-            <Empty icon={Lock} title={`${current.title} needs the role ${current.role}`}>
+            <Empty icon={Lock} title={`This screen needs the role ${current.role}`}>
               <p>Your role is {role}. An admin can change it.</p>
               <Link href="/">Go to the start</Link>
             </Empty>
