@@ -15,6 +15,13 @@ export type CommandEvent =
   /** Some more items of an output have been written. */
   | { readonly type: 'written'; readonly items: number }
   | { readonly type: 'published'; readonly output: string; readonly path: string }
+  /** A live run has begun to write the result `target`, which can be watched at `path`. */
+  | {
+      readonly type: 'growing';
+      readonly output: string;
+      readonly path: string;
+      readonly target: string;
+    }
   /** The partial recording of a feed that a failed or aborted run has left. */
   | { readonly type: 'partial'; readonly path: string }
   | {

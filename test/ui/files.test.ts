@@ -1,6 +1,8 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
 import fs from 'node:fs';
+import { request } from 'node:http';
 import { syncBuiltinESMExports } from 'node:module';
 import { test } from 'node:test';
 
@@ -16,7 +18,9 @@ import {
   renameEntry,
   saveFile,
   type TextFile,
+  uploadFile,
 } from '../../src/ui/api/files.js';
+import { tryMachine } from '../../src/ui/api/try.js';
 import { readContent, saveText } from '../../src/ui/server/files/text.js';
 import { Stage } from '../support/stage.js';
 import { Served } from './served.js';
@@ -193,5 +197,51 @@ test('each example is copied with all that it needs, and over no file', async (t
     const args = paths.map((path) => at(`examples/${path}`));
     const { stdout, stderr } = await stage.command(['run', at(machine), ...args]);
     assert.match(stdout, expected, stderr);
+  }
+});
+
+test('an upload stays in the project, replaces nothing, and leaves nothing if it is cut off', async (t) => {
+  const { stage, served, at } = await serve(t, { 'old.txt': 'mine' });
+  const headers = {
+    authorization: `Bearer ${served.token}`,
+    'content-type': 'application/octet-stream',
+  };
+  const address = (path) => `${uploadFile.path}?${new URLSearchParams({ path })}`;
+  const upload = async (path, body = 'new') =>
+    (await served.send('POST', address(path), body, headers)).status;
+  const body = '\uFEFFa\r\n\0'.repeat(100_000);
+  assert.deepEqual([await upload('in/a é.bin', body), await upload('empty', '')], [200, 200]);
+  assert.ok(fs.readFileSync(at('in/a é.bin')).equals(Buffer.from(body)));
+  fs.symlinkSync('..', at('up'));
+  assert.deepEqual([await upload('old.txt'), await upload('in')], [409, 409]);
+  for (const path of ['../out.txt', 'up/out.txt', '.env', ''])
+    assert.equal(await upload(path), 400);
+  assert.equal(fs.readFileSync(at('old.txt'), 'utf8'), 'mine');
+
+  const entries = () => fs.readdirSync(at('in')).length;
+  const begin = async (path) => {
+    const options = { method: 'POST', headers: { ...headers, 'content-length': 2 } };
+    const sending = request(served.origin + address(path), options).on('error', () => {});
+    sending.write('a');
+    assert.ok(await stage.eventually(() => entries() === 2));
+    return sending;
+  };
+  (await begin('in/cut.txt')).destroy();
+  assert.ok(await stage.eventually(() => entries() === 1));
+  const late = await begin('in/late.txt');
+  fs.writeFileSync(at('in/late.txt'), 'first');
+  assert.equal((await once(late.end('b'), 'response'))[0].statusCode, 409);
+  assert.equal(fs.readFileSync(at('in/late.txt'), 'utf8'), 'first');
+});
+
+test('each example can be tried on its sample', async (t) => {
+  const { served } = await serve(t, {});
+  await served.trusted();
+  for (const { machine: path, sample = {} } of await served.call(listExamples, {})) {
+    await served.call(addExample, { machine: path });
+    const { text } = (await served.call(readFile, { path })) as TextFile;
+    const inputs = Object.entries(sample).map(([name, given]) => ({ name, ...given }));
+    const { problems, steps } = await served.call(tryMachine, { path, text, inputs });
+    assert.deepEqual([path, problems, steps.at(-1)!.values > 0], [path, [], true]);
   }
 });

@@ -196,6 +196,35 @@ describe('a run that is going', { concurrency: 2 }, () => {
     await refused(served.ask(api.endRun, { id, how: 'abort' }), 409, /has ended/);
   });
 
+  for (const [flags, how, last] of [
+    [[], 'stop', /\.txt$/],
+    [[], 'abort', /\.partial$/],
+    [['--append'], 'stop', /\.txt$/],
+    [['--append'], 'abort', /\.txt$/],
+  ] as const) {
+    test(`a live result is served as it grows, and listed once after: ${[...flags, how].join(' ')}`, async (t) => {
+      const { stage, served } = await project(t);
+      const words = ['--lines', '-o', 'out', ...flags];
+      const running = stage.start('line -> upper -> u', words, { stdin: 'open' });
+      running.send('one\n');
+      const id = (await running.event('step')).run_id;
+      const shown = async () => {
+        const { rows } = await served.call(api.listResults, { id });
+        assert.equal(rows.length, 1);
+        const { page } = await served.call(runResults.content, { id: rows[0]!.id });
+        assert.deepEqual(page!.rows[0]!.cells, ['ONE']);
+        return rows[0]!;
+      };
+      await until(served, id, ({ results }) => results === 1);
+      assert.equal((await shown()).isGrowing, true);
+      await served.call(api.endRun, { id, how });
+      assert.equal((await ended(served, { id })).results, 1);
+      const { path, isGrowing } = await shown();
+      assert.match(path, last);
+      assert.equal(isGrowing, undefined);
+    });
+  }
+
   test("a terminal's run is watched and stopped, with the stop's verdict", async (t) => {
     const { stage, served } = await project(t);
     const running = stage.start('line -> upper -> u', ['--lines'], { stdin: 'open' });

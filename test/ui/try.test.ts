@@ -99,7 +99,7 @@ test('an item is followed through nested maps, filters and steps that collect it
     ...{ doc: '<x\ntwo', line: 'x', word: 'x', loud: 'X', kept: '(leftOut)', joined: '' },
   });
   const labels = (await tried.list('sorted')).values.map(({ label }) => label);
-  assert.deepEqual(labels, ['a.txt › 1 › 1', 'a.txt › 2 › 1', 'a.txt › 1 › 2', 'b.txt › 2 › 1']);
+  assert.deepEqual(labels, ['a.txt › 0 › 0', 'a.txt › 1 › 0', 'a.txt › 0 › 1', 'b.txt › 1 › 0']);
 });
 
 test('values stay with their item when calls end out of order, fail or give nothing', async (t) => {

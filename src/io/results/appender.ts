@@ -49,8 +49,13 @@ export class Appender {
     private readonly onWritten: (items: number) => void,
   ) {}
 
-  /** Adds a delivery whose first batch has been read. */
-  async write(delivery: TerminalOutput, first: ItemBatch | undefined, path: string): Promise<void> {
+  /** Adds a delivery whose first batch has been read. `onAdded` follows each addition of a part. */
+  async write(
+    delivery: TerminalOutput,
+    first: ItemBatch | undefined,
+    path: string,
+    onAdded: () => void,
+  ): Promise<void> {
     const { output } = delivery;
     const layout = isOneRecord(output) ? 'jsonl' : layoutOf(output);
     // The lines of one input file stay together, and are added all or not at all.
@@ -72,6 +77,7 @@ export class Appender {
       for (let items = first; items; items = await delivery.read()) {
         const pieces = encodeAs(items, layout);
         add(layout === 'value' ? wholeLines(pieces) : pieces);
+        if (!whole) onAdded();
         if (layout !== 'value') this.onWritten(items.length);
         if (this.throttle.due) await this.throttle.wait(delivery);
       }

@@ -31,6 +31,11 @@ export class PendingFile {
     private readonly mayBeEqual: boolean,
   ) {}
 
+  /** Where it can be watched, if it is a recording that has begun. */
+  get recording(): string | undefined {
+    return this.isRecording ? this.path : undefined;
+  }
+
   write(bytes: Buffer): void {
     if (bytes.length === 0) return;
     const isFirst = this.path === undefined && this.held === undefined;

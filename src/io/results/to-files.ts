@@ -75,7 +75,11 @@ export class FileWriter {
   ): Promise<void> {
     if (path === undefined) return delivery.finish();
     const isNew = this.admitAppended(path);
-    await this.appender.write(delivery, first, path);
+    let isUntold = isNew && this.options.isLive;
+    await this.appender.write(delivery, first, path, () => {
+      if (isUntold) this.tellGrowing(delivery, path, path);
+      isUntold = false;
+    });
     if (isNew) this.announce(delivery, path);
   }
 
@@ -251,13 +255,19 @@ export class FileWriter {
     this.list(resolve(path));
   }
 
+  private tellGrowing({ output }: TerminalOutput, path: string, target: string): void {
+    this.options.emit({ type: 'growing', output: output.name, path, target });
+  }
+
   private async writePieces(
     delivery: TerminalOutput,
     file: PendingFile,
     pieces: Iterable<Buffer>,
   ): Promise<void> {
     for (const bytes of pieces) {
+      const hadBegun = file.recording !== undefined;
       file.write(bytes);
+      if (!hadBegun && file.recording) this.tellGrowing(delivery, file.recording, file.target);
       if (this.throttle.due) await this.throttle.wait(delivery);
     }
   }

@@ -101,6 +101,8 @@ export interface RunProgress {
   readonly stop?: string | undefined;
   readonly bottleneck?: string | undefined;
   readonly steps: readonly StepProgress[];
+  /** The results that a live run is still writing. Their numbers are below -1. */
+  readonly growing?: readonly StoredResult[] | undefined;
 }
 
 /** The texts are as in a terminal, and empty where they do not apply. */

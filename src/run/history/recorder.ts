@@ -43,6 +43,7 @@ const PROGRESS_MS = 10_000;
 const PRUNE_BYTES = 1 << 22;
 /** Nobody could read the graph of a larger machine, and its progress would be slow to write. */
 const MAX_STEPS = 1000;
+const MAX_GROWING = 100;
 
 /** What the recorder needs of the run, for others to watch and end it. */
 export interface Controls {
@@ -75,6 +76,9 @@ export class HistoryRecorder {
   private progress: ProgressTracker | undefined;
   private lastProgress = '';
   private results = 0;
+  /** By their final paths. */
+  private readonly growing = new Map<string, { path: string; result: StoredResult }>();
+  private growingNumber = -2;
   private appends = false;
   private flushing: NodeJS.Immediate | undefined;
   private records = new EventRecords();
@@ -131,7 +135,15 @@ export class HistoryRecorder {
     this.ticker?.noteActivity();
     this.progress?.onEvent(event);
     switch (event.type) {
+      case 'growing':
+        if (this.growing.size >= MAX_GROWING) return;
+        return this.attempt(() => {
+          const { output, path, target } = event;
+          const result = this.resultOf(this.growingNumber--, output, path, true);
+          this.growing.set(target, { path, result });
+        });
       case 'published':
+        this.growing.delete(event.path);
         return this.attempt(() => this.addResult(event.output, event.path));
       case 'partial':
         return this.attempt(() => this.addResult('', event.path));
@@ -164,6 +176,10 @@ export class HistoryRecorder {
   end({ outcome, exit, failure }: Verdict): void {
     if (!this.isDescribed) this.noteCommand(false);
     this.noteLeftOut();
+    // Lines that were appended stay, however the run has ended.
+    for (const [target, { path, result }] of this.growing)
+      if (path === target) this.attempt(() => this.addResult(result.output, path));
+    this.growing.clear();
     for (const each of failure ? [failure, ...failure.others] : []) {
       const record = errorRecord(each, exit);
       const context = (record.context as string[]).map(redacted);
@@ -196,7 +212,9 @@ export class HistoryRecorder {
 
   private writeProgress(): void {
     this.bytes += this.files?.results.flush() ?? 0;
-    const progress = this.progress?.read(this.controls?.hasFeed() === true);
+    const figures = this.progress?.read(this.controls?.hasFeed() === true);
+    const growing = [...this.growing.values()].map(({ result }) => result);
+    const progress = figures && growing.length > 0 ? { ...figures, growing } : figures;
     const text =
       progress && JSON.stringify(redactedEvent(progress, this.secretValues), maskStrings);
     if (text && text !== this.lastProgress) this.replace('progress', (this.lastProgress = text));
@@ -213,14 +231,13 @@ export class HistoryRecorder {
   }
 
   private addResult(output: string, path: string): void {
-    const shown = withoutValues(masked(path), this.secretValues);
-    const result: StoredResult = {
-      number: this.results++,
-      output,
-      path: shown,
-      ...identityOf(path, this.appends),
-    };
+    const result = this.resultOf(this.results++, output, path, this.appends);
     this.files?.results.add(`${JSON.stringify(result)}\n`);
+  }
+
+  private resultOf(number: number, output: string, path: string, mayGrow: boolean): StoredResult {
+    const shown = withoutValues(masked(path), this.secretValues);
+    return { number, output, path: shown, ...identityOf(path, mayGrow) };
   }
 
   private noteCommand(areSecretsKnown: boolean): void {

@@ -17,6 +17,8 @@ export interface Rules {
   readonly grantsAccess?: true;
   /** The largest body. The default is 64 KiB. */
   readonly maxBytes?: number;
+  /** The body is a file's bytes, and so the input is in the query. */
+  readonly takesBytes?: true;
 }
 
 /** An `Output` is JSON, a `Response` with bytes, or an `AsyncIterable` that is sent as JSON Lines. */

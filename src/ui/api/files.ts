@@ -3,6 +3,7 @@ import * as v from 'valibot';
 import { endpoint, queryNumber, type Refusal } from './endpoint.js';
 
 export const MAX_TEXT_BYTES = 1 << 20;
+export const MAX_UPLOAD_BYTES = 256 << 20;
 
 /** A file that can be edited. `text` is exact: it has the file's BOM and line ends. */
 export interface TextFile {
@@ -52,6 +53,13 @@ export const saveFile = endpoint<Saved & { version: string }>(
   WITH_TEXT,
 )({ path, text: v.string(), version: v.optional(v.string()) });
 
+/** A `Conflict` if the name is taken. The file appears only once it is whole. */
+export const uploadFile = endpoint<void>('POST', '/api/files/upload', {
+  ...MEMBER,
+  maxBytes: MAX_UPLOAD_BYTES,
+  takesBytes: true,
+})({ path });
+
 export const listFolder = endpoint<Listing>(
   'GET',
   '/api/files/list',
@@ -81,6 +89,8 @@ export interface Example {
   readonly description: string;
   /** Its path in the project, once it has been added. */
   readonly machine: string;
+  /** What its inputs start with in the page's forms, by their names. */
+  readonly sample?: Record<string, { readonly kind: 'path' | 'text'; readonly value: string }>;
 }
 
 export const listExamples = endpoint<Example[]>('GET', '/api/examples', MEMBER)({});

@@ -76,6 +76,8 @@ export interface RunResult {
   /** Only a result that is `present` is served. One that is `outside` the project is not looked at. */
   readonly state: 'present' | 'replaced' | 'removed' | 'outside';
   readonly size?: number;
+  /** The run may yet add to it. */
+  readonly isGrowing?: true;
 }
 
 const VIEWS = { role: 'viewer' } as const;

@@ -41,7 +41,7 @@ export type Relation = 'own' | 'shared' | 'source';
 export interface TriedValue {
   /** For `triedValues`, after the try's id and a slash. */
   readonly id: number;
-  /** Its file or its number, after those of the items that it is part of. */
+  /** Its file, or its number from 0 as in a run's messages, after those of the items that it is part of. */
   readonly label: string;
   /** Given if its step has several targets. */
   readonly node: string | undefined;

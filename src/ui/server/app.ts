@@ -86,13 +86,14 @@ async function answer(
 ): Promise<Response> {
   const { req: request } = context;
   const given: unknown =
-    endpoint.method === 'GET'
+    endpoint.method === 'GET' || endpoint.takesBytes
       ? request.query()
       : await request.json().catch(() => Promise.reject(usage('the body is not JSON')));
   const { success, output: input, issues } = v.safeParse(endpoint.input, given);
   if (!success) throw usage(`${v.getDotPath(issues[0]) ?? 'the input'}: ${issues[0].message}`);
   const { signal } = request.raw;
-  const output = await handle(input, { ...context.var, signal });
+  const bytes = (endpoint.takesBytes && request.raw.body) || [];
+  const output = await handle(input, { ...context.var, signal, bytes });
   if (output instanceof Response) return output;
   context.header('cache-control', 'no-store');
   if (!isAsyncIterable(output)) return context.json(output ?? null);

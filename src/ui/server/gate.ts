@@ -11,11 +11,12 @@ import type { Call, Route } from './route.js';
 import type { Site } from './site.js';
 
 const MAX_BYTES = 64 << 10;
+const BYTES = 'application/octet-stream';
 const RECHECK_MS = 500;
 
 export interface Gated {
   Bindings: HttpBindings;
-  Variables: Omit<Call, 'signal'>;
+  Variables: Omit<Call, 'signal' | 'bytes'>;
 }
 
 /** Stands before every route. Only the page's own files, which hold no data, need no token. */
@@ -50,8 +51,10 @@ export function gate(
       refuse('Forbidden', 'an API token cannot do this: sign in, or use `capdag user`');
     if (rules.needsTrust && !trust.isGiven)
       refuse('NotTrusted', "this may run the project's code, and the project is not trusted yet");
-    if (method === 'POST' && !/^application\/json(;|$)/.test(request.header('content-type') ?? ''))
-      refuse('NotJson', 'the body must be application/json');
+    const type = request.header('content-type') ?? '';
+    const isBytes = rules.takesBytes && type === BYTES;
+    if (method === 'POST' && !isBytes && !/^application\/json(;|$)/.test(type))
+      refuse('NotJson', `the body must be ${rules.takesBytes ? BYTES : 'application/json'}`);
     const { incoming, outgoing } = context.env;
     const isAllowed = (): boolean => mayAct(access.callerOf(token).role, rules.role);
     if (rules.role !== 'anyone') closeUnless(isAllowed, outgoing);

@@ -15,6 +15,8 @@ export interface Call {
   readonly address: string;
   /** Aborted when the client has gone, or has lost the right to this route. */
   readonly signal: AbortSignal;
+  /** The body, for an endpoint that `takesBytes`. */
+  readonly bytes: AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
   /** Whether the caller still has that right. It can be asked after the request has ended. */
   readonly isAllowed: () => boolean;
   /** Cuts this request off once the test fails. */

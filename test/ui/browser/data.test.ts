@@ -38,7 +38,7 @@ test('an item is followed through a try, and an unsaved edit runs only its own s
   await panel.getByText('1 call failed. Ran: word, loud, good, kept, n.').waitFor();
 
   // The step that failed is shown first.
-  await panel.getByRole('button', { name: 'Item 2 BAD' }).click();
+  await panel.getByRole('button', { name: 'Item 1: BAD' }).click();
   await step(/^good check failed$/).waitFor();
   await panel.getByRole('alert').getByText('not this one').waitFor();
   await panel.getByText('looking at BAD').waitFor();
@@ -56,7 +56,7 @@ test('an item is followed through a try, and an unsaved edit runs only its own s
   await page.keyboard.insertText('kept -> lower -> low\n');
   await panel.getByText('Changed since this try').waitFor();
   await panel.getByRole('button', { name: 'Try again' }).click();
-  await panel.getByText('Ran: good, low. Reused: word, loud, good, kept, n.').waitFor();
+  await panel.getByText('Ran: low. Partly reused: good. Reused: word, loud, kept, n.').waitFor();
   await step(/^low lower two!$/).waitFor();
   assert.deepEqual(stage.files('.'), FILES);
 });
@@ -74,4 +74,82 @@ test('a try needs trust, takes typed text, and can be cancelled', async (t) => {
   await panel.getByLabel('doc', { exact: true }).fill('so on');
   await panel.getByRole('button', { name: 'Try', exact: true }).click();
   await step(/^kept grep 2 values$/).waitFor();
+});
+
+test('a failure leads to its line, and a try or a run offers to save the correction', async (t) => {
+  const { page, stage } = await openProject(t, FILES, '/files/m.machine');
+  const { panel } = partsOf(page);
+  const run = page.getByRole('tabpanel', { name: 'Run' });
+  await page.getByRole('tab', { name: 'Run' }).click();
+  await run.getByLabel('doc', { exact: true }).fill('in.txt');
+  await page.getByRole('button', { name: 'Start run' }).click();
+  await run.getByText('step good, item 1').waitFor();
+  await page.getByRole('tab', { name: 'Data' }).click();
+  await panel.getByRole('button', { name: 'Try', exact: true }).click();
+  await panel.getByRole('button', { name: 'Item 1: BAD' }).waitFor();
+
+  const commentOut = async () => {
+    await page.locator('.cm-activeLineGutter', { hasText: '3' }).waitFor();
+    await page.keyboard.press('Home');
+    await page.keyboard.insertText('// ');
+    await page.goBack();
+  };
+  await panel.getByRole('link', { name: /^caps\.mjs:3/ }).click();
+  await commentOut();
+  await panel.getByText('1 call failed.').waitFor();
+  await panel.getByText('A try does not see your unsaved edits to caps.mjs.').waitFor();
+  await panel.getByRole('button', { name: 'Save and try' }).click();
+  await panel.getByText(/^Ran: good/).waitFor();
+  assert.match(stage.read('caps.mjs'), /\/\/ if \(text === 'BAD'/);
+
+  await page.getByRole('tab', { name: 'Run' }).click();
+  await run.getByRole('link', { name: /^caps\.mjs:3/ }).click();
+  await commentOut();
+  await run.getByRole('button', { name: 'Save and run' }).click();
+  await run.getByText('completed').waitFor();
+  assert.match(stage.read('caps.mjs'), /\/\/ \/\/ if/);
+  await page.getByRole('tab', { name: 'Data' }).click();
+  await panel.getByText('Changed since this try').waitFor();
+});
+
+test('an example is tried on its own data, and its values say where they are from', async (t) => {
+  const { page } = await openProject(t, {}, '/files');
+  const { panel, step, valuesOf } = partsOf(page);
+  await page.getByRole('button', { name: 'Top ten' }).click();
+  await page.getByRole('tab', { name: 'Data' }).click();
+  await panel.locator('input[value="examples/top-ten/*.csv"]').waitFor();
+  await panel.getByRole('button', { name: 'Try', exact: true }).click();
+  await step(/^row csv-rows/).click();
+  await valuesOf('row')
+    .getByText(/^from .*january\.csv › 0$/)
+    .waitFor();
+});
+
+test('at 1,024 pixels a form leaves the graph its room, and a failure leaves a value its own', async (t) => {
+  const long = `export function check(text) { if (text === 'BAD') throw new Error('no '.repeat(300)); return text; }`;
+  const { page } = await openProject(t, { ...FILES, 'caps.mjs': long }, '/files/m.machine');
+  const { panel } = partsOf(page);
+  const heightOf = async (selector: string) => (await page.locator(selector).boundingBox())!.height;
+  await page.setViewportSize({ width: 1024, height: 720 });
+  await page.getByRole('tab', { name: 'Data' }).click();
+  await panel.getByLabel('doc', { exact: true }).fill('in.txt');
+  await panel.getByRole('button', { name: 'Try', exact: true }).click();
+  await page.locator('.viewer').waitFor();
+  assert.ok((await heightOf('.viewer')) >= (await heightOf('.data-calls')));
+
+  const graph = await heightOf('.canvas-graph');
+  await panel.getByRole('button', { name: /^kept grep/ }).click();
+  await page.locator('.selection-panel').waitFor();
+  assert.equal(await heightOf('.canvas-graph'), graph);
+
+  const edge = page.getByRole('separator', { name: 'Height of the panel' });
+  await edge.hover();
+  await page.mouse.down();
+  await page.mouse.move(600, 520);
+  await page.mouse.up();
+  await page.locator('[aria-valuenow="30"]').waitFor();
+  assert.ok((await heightOf('.canvas-graph')) > graph + 90);
+  await edge.press('ArrowUp');
+  await page.reload();
+  await page.locator('[aria-valuenow="35"]').waitFor();
 });

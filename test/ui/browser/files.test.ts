@@ -146,3 +146,30 @@ test('a file that is no longer UTF-8 moves to the viewer', async (t) => {
   await page.getByText('Read-only: not UTF-8').waitFor();
   assert.equal(await textOf(page).count(), 0);
 });
+
+test('files are uploaded by the button or a drop, and a CSV is shown as a table', async (t) => {
+  const { page, stage } = await openProject(t, {}, '/files');
+  const dialog = page.getByRole('dialog', { name: 'Upload files' });
+  const upload = () => dialog.getByRole('button', { name: 'Upload', exact: true }).click();
+  await page.getByRole('button', { name: 'Upload files' }).click();
+  await dialog.getByText('up to 256 MiB').waitFor();
+  const buffer = Buffer.from('city,n\r\nOslo,1\r\n');
+  await dialog.getByLabel('Files to upload').setInputFiles({ name: 'a.csv', mimeType: '', buffer });
+  await upload();
+  await page.getByRole('link', { name: 'a.csv' }).click();
+
+  const dataTransfer = await page.evaluateHandle(`(() => {
+    const dropped = new DataTransfer();
+    for (const name of ['a.csv', 'b.txt']) dropped.items.add(new File(['dropped'], name));
+    return dropped;
+  })()`);
+  await page.locator('.cm-content').dispatchEvent('drop', { dataTransfer });
+  await upload();
+  await dialog.getByText('a.csv already exists').waitFor();
+  await dialog.getByRole('button', { name: 'Cancel' }).click();
+  assert.deepEqual(stage.files('.'), { 'a.csv': buffer.toString(), 'b.txt': 'dropped' });
+  await page.getByRole('button', { name: 'Saved' }).waitFor();
+
+  await page.getByRole('button', { name: 'Table' }).click();
+  await page.getByRole('columnheader', { name: 'city' }).waitFor();
+});

@@ -64,7 +64,12 @@ test('a live run shows on the canvas after a reload, and stops or aborts', async
   await page.locator('.vertex-status', { hasText: /^[\d,]+ items · .*\/s/ }).waitFor();
   await press(page, 'Stop input');
   await outcome(page, 'stopped');
+  await page.getByText('Its input was closed').waitFor();
+  await page.getByText('What a terminal shows').click();
   await page.getByText('Input stopped:').waitFor();
+
+  await press(page, 'Start run');
+  await page.getByText('tick “Force” to replace it').waitFor();
 
   await page.getByLabel('Force').check();
   await press(page, 'Start run');
@@ -89,6 +94,7 @@ test("a terminal's run is listed, with its failures and log, and is run again", 
 
   stage.write({ fixed: '' });
   await press(page, 'Rerun failed');
+  assert.ok(await page.getByLabel('Keep going').isChecked());
   await press(page, 'Start run');
   await outcome(page, 'completed');
   await page.getByRole('link', { name: 'an earlier run' }).waitFor();
@@ -128,8 +134,23 @@ export default pipeline(source(lines()), sink((line) => console.log(line)));`;
   await page.getByRole('tab', { name: 'Run' }).click();
   await press(page, 'Start run');
   await page.getByRole('link', { name: '1 result' }).click();
+  await press(page, 'First page');
   await press(page, 'Next page');
   await page.getByText('lines 101 to 150').waitFor();
   stage.write({ more: '' });
   await page.getByText('the last line').waitFor();
+});
+
+test("a live run's results are followed while it writes them", async (t) => {
+  const { page, stage } = await openProject(t, {}, '/runs');
+  const flags = ['--lines', '-o', 'out', '--append'];
+  const running = stage.start('line -> upper -> u', flags, { stdin: 'open' });
+  running.send('one\n');
+  await page.locator('a[href^="/runs/"]').first().click();
+  await page.getByRole('link', { name: 'Results' }).click();
+  await page.getByRole('cell', { name: 'ONE' }).waitFor();
+  running.send(`${'more\n'.repeat(3000)}last\n`);
+  await page.getByRole('cell', { name: 'LAST' }).waitFor();
+  running.closeStdin('');
+  await outcome(page, 'completed');
 });

@@ -9,21 +9,24 @@ export class Refused extends Error {
   }
 }
 
-/** For an endpoint that answers with bytes. */
+/** For an endpoint that answers with bytes, or takes them. */
 export async function request<Input>(
   { method, path }: Endpoint<Input, unknown>,
   input: Input,
   signal?: AbortSignal,
+  bytes?: Blob,
 ): Promise<Response> {
   const token = localStorage.getItem(TOKEN_KEY);
   const headers = new Headers(token === null ? {} : { authorization: `Bearer ${token}` });
   const query = new URLSearchParams();
-  if (method === 'POST') headers.set('content-type', 'application/json');
-  else {
+  const isJson = method === 'POST' && !bytes;
+  if (method === 'POST')
+    headers.set('content-type', isJson ? 'application/json' : 'application/octet-stream');
+  if (!isJson) {
     for (const [name, value] of Object.entries(input as Record<string, string | undefined>))
       if (value !== undefined) query.set(name, value);
   }
-  const body = method === 'POST' ? JSON.stringify(input) : undefined;
+  const body = isJson ? JSON.stringify(input) : bytes;
   const url = query.size > 0 ? `${path}?${query}` : path;
   const unreachable = (): never => {
     signal?.throwIfAborted();

@@ -3,17 +3,28 @@ import type { ReactNode } from 'react';
 
 import type { Refusal } from '../../api/endpoint.js';
 import { Refused } from './client.js';
+import { Printed } from './printed.js';
 
 export type Tone = 'accent' | 'good' | 'warning' | 'danger';
 
+interface ErrorProps {
+  readonly error: Error | Refusal | null | undefined;
+  /** The folder that its paths start from, if that is not the project's. */
+  readonly folder?: string;
+}
+
 /** Shows nothing without an error. */
-export function ErrorNotice({ error }: { error: Error | Refusal | null | undefined }): ReactNode {
+export function ErrorNotice({ error, folder }: ErrorProps): ReactNode {
   if (!error) return null;
   const shown: Partial<Refusal> = error instanceof Refused ? error.refusal : error;
   return (
     <div className="notice" data-tone="danger" role="alert">
       <strong>{shown.message}</strong>
-      {shown.context?.length ? <pre>{shown.context.join('\n')}</pre> : null}
+      {shown.context?.length ? (
+        <pre>
+          <Printed text={shown.context.join('\n')} folder={folder} />
+        </pre>
+      ) : null}
       {shown.hint && <p className="muted">Hint: {shown.hint}</p>}
     </div>
   );

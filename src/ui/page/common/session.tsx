@@ -1,11 +1,10 @@
 import { ShieldQuestion } from 'lucide-react';
-import { createContext, type ReactNode, use } from 'react';
+import { type ReactNode, use } from 'react';
 
 import { getSession, type Session, setTrust } from '../../api/session.js';
 import { Empty, ErrorNotice } from './messages.js';
 import { useAction } from './queries.js';
-
-export const SessionContext = createContext<Session | undefined>(undefined);
+import { SessionContext } from './session-context.js';
 
 export function useSession(): Session {
   return use(SessionContext)!;

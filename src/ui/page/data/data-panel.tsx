@@ -10,11 +10,24 @@ import { listValues, type Tried, tryMachine } from '../../api/try.js';
 import { call } from '../common/client.js';
 import { Empty, ErrorNotice } from '../common/messages.js';
 import { IfTrusted } from '../common/session.js';
+import { useEditedFiles } from '../editor/edited-files.js';
 import { useOpenMachine } from '../editor/open-machine.js';
+import { UnsavedNotice } from '../editor/unsaved-notice.js';
 import { useSampleForm } from './sample-form.js';
 import type { Picked } from './step-values.js';
 import { TriedData } from './tried-data.js';
 import { statusOf, summaryOf } from './wording.js';
+
+/** A try, and what it was made from. */
+interface Shown {
+  readonly tried: Tried;
+  readonly text: string;
+  readonly sample: string;
+  readonly saves: number;
+}
+
+/** By machine, so that a try outlasts a visit to another file. */
+const latest = new Map<string, { shown: Shown | undefined; picked: Picked | undefined }>();
 
 /** Tries the open machine on a sample, and shows the values of its steps. */
 export default function DataPanel(): ReactNode {
@@ -40,23 +53,29 @@ export default function DataPanel(): ReactNode {
 function Trying({ plan }: { plan: PlanJson }): ReactNode {
   const { path, text, setStatuses } = useOpenMachine();
   const { sample, fields } = useSampleForm(plan);
-  const [shown, setShown] = useState<{ tried: Tried; text: string; sample: string }>();
-  const [picked, setPicked] = useState<Picked>();
-  const [isChoosing, setChoosing] = useState(true);
+  const [shown, setShown] = useState(latest.get(path)?.shown);
+  const [picked, setPicked] = useState(latest.get(path)?.picked);
+  useEffect(() => void latest.set(path, { shown, picked }), [path, shown, picked]);
+  const [isChoosing, setChoosing] = useState(!shown || isEmpty(shown.tried));
+  const files = useEditedFiles();
   const cancelling = useRef<AbortController>(undefined);
   useEffect(() => () => cancelling.current?.abort(), []);
   const attempt = useMutation({
     mutationFn: async (isFresh: boolean) => {
       const { signal } = (cancelling.current = new AbortController());
+      const saves = files.countSaves(path);
       const tried = await call(tryMachine, { ...sample, path, text, isFresh }, signal);
       setPicked(picked && (await pickedAgain(picked, tried)));
-      setShown({ tried, text, sample: JSON.stringify(sample) });
-      setChoosing(tried.steps.every(({ values, failed, done }) => values + failed + done === 0));
+      setShown({ tried, text, sample: JSON.stringify(sample), saves });
+      setChoosing(isEmpty(tried));
     },
   });
   const { isPending, error } = attempt;
   const tried = shown?.tried;
-  const isCurrent = shown?.text === text && shown.sample === JSON.stringify(sample);
+  const isCurrent =
+    shown?.text === text &&
+    shown.sample === JSON.stringify(sample) &&
+    shown.saves === files.countSaves(path);
   useEffect(() => {
     if (!tried || !isCurrent) return;
     const steps = tried.steps.filter(({ alias }) => alias !== undefined);
@@ -114,6 +133,7 @@ function Trying({ plan }: { plan: PlanJson }): ReactNode {
           )}
         </header>
         <div className="data-problems">
+          <UnsavedNotice action="try" except={path} />
           {!wasCancelled && <ErrorNotice error={error} />}
           {!error &&
             tried?.problems.slice(0, 20).map((each, at) => <ErrorNotice key={at} error={each} />)}
@@ -125,6 +145,10 @@ function Trying({ plan }: { plan: PlanJson }): ReactNode {
       {tried && !isChoosing && <TriedData tried={tried} picked={picked} onPick={setPicked} />}
     </div>
   );
+}
+
+function isEmpty({ steps }: Tried): boolean {
+  return steps.every(({ values, failed, done }) => values + failed + done === 0);
 }
 
 /** The value of the same step and item in a later try, if it is on the same page. */

@@ -1,9 +1,7 @@
-import { type ReactNode, useState } from 'react';
+import type { ReactNode } from 'react';
 
 import type { PlanJson } from '../../../plan/json.js';
 import { DEFAULTS, LIMITS, type TryRequest } from '../../api/try.js';
-import { useSession } from '../common/session.js';
-import { useOpenMachine } from '../editor/open-machine.js';
 import { Switches, ValuesField } from '../runs/fields.js';
 import {
   fieldsOf,
@@ -12,6 +10,7 @@ import {
   MoreOptions,
   valuesOf,
 } from '../runs/plan-fields.js';
+import { useEntries } from '../runs/use-entries.js';
 
 interface Entries {
   readonly given: Given;
@@ -32,18 +31,11 @@ const BLANK: Entries = {
   seconds: String(DEFAULTS.seconds),
 };
 
-/** The fields that choose a sample, and what they say. A tab remembers them for each machine. */
+/** The fields that choose a sample, and what they say. */
 export function useSampleForm(plan: PlanJson): { sample: Sample; fields: ReactNode } {
-  const key = `capdag.sample.1 ${useSession().folder}/${useOpenMachine().path}`;
-  const [entries, setEntries] = useState(
-    () => JSON.parse(sessionStorage.getItem(key) ?? JSON.stringify(BLANK)) as Entries,
-  );
-  const change = (part: Partial<Entries>): void => {
-    setEntries({ ...entries, ...part });
-    sessionStorage.setItem(key, JSON.stringify({ ...entries, ...part }));
-  };
+  const { entries, change, suggested } = useEntries('sample', BLANK);
   const { whole, lines } = entries;
-  const { inputs, args } = fieldsOf(plan, entries.given, (given) => change({ given }));
+  const { inputs, args } = fieldsOf(plan, entries.given, suggested, (given) => change({ given }));
   const given = inputs
     .flatMap(valuesOf)
     .map((each) => ({ ...each, isWhole: whole.includes(each.name) }));

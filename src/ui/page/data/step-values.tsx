@@ -14,6 +14,7 @@ import { ErrorNotice } from '../common/messages.js';
 import { useAnswer } from '../common/queries.js';
 import { Viewer } from '../viewer/viewer.js';
 import { moveFocus, Preview, scrollIntoView } from './list-parts.js';
+import { captionOf, nameOfValue } from './wording.js';
 
 /** The value that was clicked, whose item is followed. */
 export interface Picked {
@@ -41,7 +42,8 @@ export function StepValues({
   const options = { placeholderData: keepPreviousData, staleTime: Infinity };
   const input = { id, step: place, value, page: wanted };
   const { data, error, isPlaceholderData } = useAnswer(listValues, input, options);
-  const { name, values: total } = steps[place]!;
+  const { name, alias, values: total } = steps[place]!;
+  const caption = ({ label }: TriedValue): string => captionOf(label, alias === undefined);
   if (error || !data) return <ErrorNotice error={error} />;
   const { values, page, pages, calls } = data;
   const shown =
@@ -87,7 +89,7 @@ export function StepValues({
               onClick={() => onPick(each, page)}
             >
               <small className="data-label" title={each.label}>
-                <bdi>{[each.label, each.node].filter(Boolean).join(' · ')}</bdi>
+                <bdi>{[caption(each), each.node].filter(Boolean).join(' · ')}</bdi>
               </small>
               <Preview value={each} />
             </button>
@@ -106,7 +108,7 @@ export function StepValues({
           <Viewer
             source={triedValues}
             id={`${id}/${table ?? shown!.id}`}
-            title={<strong>{table ? `All of ${name}` : `${name} ${shown!.label}`}</strong>}
+            title={<strong>{table ? `All of ${name}` : nameOfValue(name, caption(shown!))}</strong>}
           />
         ) : (
           calls.length === 0 &&
@@ -132,7 +134,7 @@ function CallReport(props: {
     <div>
       {item && (
         <button className="quiet" title="Follow this item" onClick={() => props.onPick(item)}>
-          Item {item.label} <Preview value={item} />
+          Item {item.label}: <Preview value={item} />
         </button>
       )}
       <ErrorNotice error={failure} />

@@ -16,13 +16,27 @@ export function summaryOf({ steps: all }: Tried): string {
     ...(failed > 0 ? [`${counted(failed, 'call')} failed.`] : []),
     ...listed(
       'Ran',
-      steps.filter(({ done, reused, failed }) => done + failed > reused),
+      steps.filter((step) => ran(step) && step.reused === 0),
+    ),
+    ...listed(
+      'Partly reused',
+      steps.filter((step) => ran(step) && step.reused > 0),
     ),
     ...listed(
       'Reused',
-      steps.filter(({ reused }) => reused > 0),
+      steps.filter((step) => !ran(step) && step.reused > 0),
     ),
   ].join(' ');
+}
+
+function ran({ done, failed, reused }: TriedStep): boolean {
+  return done + failed > reused;
+}
+
+/** A step's value is not the file that it was made from, and may have another type. */
+export function captionOf(label: string, isInput: boolean): string {
+  if (/^\d+( › \d+)*$/.test(label)) return `item ${label}`;
+  return label === '' || isInput ? label : `from ${label}`;
 }
 
 export function statusOf({ alias, values, done, reused, failed, skipped }: TriedStep): Remark {
@@ -38,8 +52,12 @@ export function statusOf({ alias, values, done, reused, failed, skipped }: Tried
 }
 
 export function titleOf({ item, steps }: FollowedItem, tried: Tried): string {
-  const { name } = tried.steps[steps.findIndex(({ first }) => first?.id === item.id)]!;
-  return item.label === '' ? `Following ${name}` : `Following ${name} ${item.label}`;
+  const { name, alias } = tried.steps[steps.findIndex(({ first }) => first?.id === item.id)]!;
+  return `Following ${nameOfValue(name, captionOf(item.label, alias === undefined))}`;
+}
+
+export function nameOfValue(step: string, caption: string): string {
+  return caption === '' ? step : `${step}, ${caption}`;
 }
 
 /** The item went into a step along with others, and may be in any of several results. */

@@ -23,6 +23,10 @@ export function isRunnable(path: string, text: string): boolean {
   return isMachine(path) || (/\.m?js$/i.test(path) && /['"]capdag\/flow['"]/.test(text));
 }
 
+export function isTable(path: string): boolean {
+  return /\.(csv|tsv|jsonl|ndjson)$/i.test(path);
+}
+
 /** Whether the engine can say what is wrong with its text. */
 export function isAnalysed(path: string): boolean {
   return isMachine(path) || nameOf(path) === 'capdag.toml';

@@ -2,11 +2,15 @@ import { ChevronDown, ChevronUp, Maximize2, Minimize2 } from 'lucide-react';
 import { type KeyboardEvent, type ReactNode, useId, useState } from 'react';
 
 import { LazyPart } from '../common/lazy-part.js';
+import { DrawerEdge } from './drawer-edge.js';
 import { useOpenMachine } from './open-machine.js';
 import { DRAWER_TABS } from './panels.js';
 
 /** The chosen tab outlasts a reload, and with it the view of a run. */
 const TAB_KEY = 'capdag.drawer';
+const HEIGHTS_KEY = 'capdag.drawer-heights';
+/** In percent of the editor. Problems need less room than the other tabs. */
+const HEIGHTS = { short: 20, usual: 45, tall: 80 };
 
 /** The tabs below the text. */
 export function Drawer(): ReactNode {
@@ -19,6 +23,10 @@ export function Drawer(): ReactNode {
   const [current, setCurrent] = useState(kept ?? first);
   const [mounted, setMounted] = useState(new Set([first, kept]));
   const [isTall, setTall] = useState(false);
+  const [heights, setHeights] = useState(() => ({
+    ...HEIGHTS,
+    ...(JSON.parse(localStorage.getItem(HEIGHTS_KEY) ?? '{}') as object),
+  }));
   if (tabs.length === 0) return null;
 
   const choose = (title: string | undefined): void => {
@@ -32,9 +40,18 @@ export function Drawer(): ReactNode {
     (next as HTMLElement | null)?.focus();
   };
   const count = analysis?.problems.length ?? 0;
-  const size = !current ? 'closed' : isTall ? 'tall' : current === first ? 'short' : 'usual';
+  const size = isTall ? 'tall' : current === first ? 'short' : 'usual';
+  const resize = (percent: number): void => {
+    setHeights({ ...heights, [size]: percent });
+    localStorage.setItem(HEIGHTS_KEY, JSON.stringify({ ...heights, [size]: percent }));
+  };
   return (
-    <section className="drawer" data-size={size} aria-label="Panels">
+    <section
+      className="drawer"
+      style={{ height: current && `${heights[size]}%` }}
+      aria-label="Panels"
+    >
+      {current && <DrawerEdge percent={heights[size]} onChange={resize} />}
       <header className="row">
         <div role="tablist" className="grow" onKeyDown={moveFocus}>
           {tabs.map(({ title }) => (

@@ -15,6 +15,8 @@ export class EditedFiles {
   /** Those whose drafts the browser has no room for. */
   private readonly unkept = new Set<string>();
   private readonly listeners = new Set<() => void>();
+  /** How often each has got another saved text. */
+  private readonly saves = new Map<string, number>();
   private changes = 0;
   private isFollowingOtherTab = false;
 
@@ -35,6 +37,17 @@ export class EditedFiles {
 
   unsavedPaths(): string[] {
     return [...new Set([...this.drafts.paths(), ...this.unkept])].sort();
+  }
+
+  /** It grows whenever a file other than `except` is saved, or is found changed on disk. */
+  countSaves(except: string): number {
+    return [...this.saves].reduce((sum, [path, count]) => (path === except ? sum : sum + count), 0);
+  }
+
+  /** Also for a draft that this tab has not opened. */
+  async save(path: string): Promise<void> {
+    await this.load(path);
+    await this.files.get(path)?.save();
   }
 
   /** Opens a file, or brings it up to date. Gives null if it is now being edited. */
@@ -78,7 +91,10 @@ export class EditedFiles {
   readonly countChanges = (): number => this.changes;
 
   private add(path: string, draft: Draft): void {
+    let { version } = draft.base;
     const onChange = (): void => {
+      if (file.version !== version) this.saves.set(path, (this.saves.get(path) ?? 0) + 1);
+      version = file.version;
       if (this.files.get(path) === file && !this.isFollowingOtherTab) this.keep(path, file.draft);
       this.announce();
     };

@@ -1,17 +1,28 @@
+import { EditorView } from '@codemirror/view';
 import { Redo2, RotateCcw, Undo2 } from 'lucide-react';
 import { type ReactNode, useEffect, useLayoutEffect, useRef } from 'react';
+import { useSearchParams } from 'wouter';
 
 import { LazyPart } from '../common/lazy-part.js';
 import { ErrorNotice } from '../common/messages.js';
-import { isMachine, isRunnable } from './address.js';
+import { isMachine, isRunnable, isTable } from './address.js';
 import { DiskNotice } from './disk-notice.js';
 import { Drawer } from './drawer.js';
 import type { EditedFile } from './edited-file.js';
+import { FileViewer } from './file-viewer.js';
 import { useOpenMachine } from './open-machine.js';
 import { CanvasPanel, FlowPanel } from './panels.js';
 
-export const VIEWS = ['Text', 'Both', 'Canvas'] as const;
-export type View = (typeof VIEWS)[number];
+const GRAPH_VIEWS = ['Text', 'Both', 'Canvas'] as const;
+const TABLE_VIEWS = ['Edit', 'Table'] as const;
+export type View = (typeof GRAPH_VIEWS | typeof TABLE_VIEWS)[number];
+
+/** The ways to show a kind of file, and where the browser keeps the user's choice. */
+export function viewsOf(path: string): { views: readonly View[]; usual: View; key: string } {
+  return isTable(path)
+    ? { views: TABLE_VIEWS, usual: 'Edit', key: 'capdag.table-view' }
+    : { views: GRAPH_VIEWS, usual: 'Both', key: 'capdag.view' };
+}
 
 interface ToolsProps {
   readonly file: EditedFile;
@@ -34,9 +45,9 @@ export function EditorTools({ file, view, setView }: ToolsProps): ReactNode {
   const isSaved = !file.draft && !file.onDisk;
   return (
     <>
-      {isRunnable(file.path, file.text) && (
+      {(isRunnable(file.path, file.text) || isTable(file.path)) && (
         <div className="views" role="group" aria-label="View">
-          {VIEWS.map((each) => (
+          {viewsOf(file.path).views.map((each) => (
             <button key={each} aria-pressed={each === view} onClick={() => setView(each)}>
               {each}
             </button>
@@ -77,13 +88,29 @@ function save(file: EditedFile): void {
 
 export function FileEditor({ file, view }: { file: EditedFile; view: View }): ReactNode {
   useEffect(() => file.view.focus(), [file]);
+  const line = Math.floor(Number(useSearchParams()[0].get('line')));
+  useEffect(() => {
+    if (!(line >= 1)) return;
+    const { doc } = file.view.state;
+    const { from, to } = doc.line(Math.min(line, doc.lines));
+    const effects = EditorView.scrollIntoView(from, { y: 'center' });
+    file.view.dispatch({ selection: { anchor: to }, effects });
+  }, [file, line]);
+  const showsTable = isTable(file.path) && view === 'Table';
   const showsCanvas = isRunnable(file.path, file.text) && view !== 'Text';
   return (
     <>
       <DiskNotice file={file} />
       <ErrorNotice error={file.saveError} />
       <div className="panes">
-        {(!showsCanvas || view === 'Both') && <TextPane file={file} />}
+        {!showsTable && (!showsCanvas || view === 'Both') && <TextPane file={file} />}
+        {showsTable && (
+          <FileViewer
+            path={file.path}
+            version={file.version}
+            title={file.draft ? 'As saved, without your edits' : 'As saved'}
+          />
+        )}
         {showsCanvas && (
           <div className="canvas-pane">
             <LazyPart>

@@ -9,6 +9,7 @@ import {
   FolderPlus,
   Pencil,
   Trash2,
+  Upload,
   Workflow,
 } from 'lucide-react';
 import { type KeyboardEvent, memo, type ReactNode, useState } from 'react';
@@ -30,7 +31,7 @@ interface ListProps {
   readonly onAction: (action: EntryAction) => void;
 }
 
-export function FileList(props: ListProps): ReactNode {
+export function FileList({ onUpload, ...props }: ListProps & { onUpload: () => void }): ReactNode {
   const { open, onAction } = props;
   const [filter, setFilter] = useState('');
   const unsaved = useEditedFiles().unsavedPaths();
@@ -61,6 +62,9 @@ export function FileList(props: ListProps): ReactNode {
           onClick={() => onAction({ kind: 'new folder', path: folder })}
         >
           <FolderPlus />
+        </button>
+        <button className="quiet" aria-label="Upload" title="Upload files" onClick={onUpload}>
+          <Upload />
         </button>
       </header>
       <div className="entries">

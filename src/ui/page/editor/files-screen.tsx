@@ -10,11 +10,12 @@ import { ErrorNotice } from '../common/messages.js';
 import { folderOf, nameOf, useAddressedPath } from './address.js';
 import { useEditedFiles } from './edited-files.js';
 import { type EntryAction, EntryDialog } from './entry-dialogs.js';
-import { EditorTools, FileEditor, type View, VIEWS } from './file-editor.js';
+import { EditorTools, FileEditor, type View, viewsOf } from './file-editor.js';
 import { FileList } from './file-list.js';
 import { OpenMachineContext } from './open-machine.js';
 import { BuilderPanel } from './panels.js';
 import { UneditedFile } from './unedited-file.js';
+import { dropHandlers, type Upload, UploadDialog } from './upload.js';
 import { useMachine } from './use-machine.js';
 import { Welcome } from './welcome.js';
 
@@ -22,7 +23,6 @@ import { Welcome } from './welcome.js';
 const POLL_MS = 400;
 const BUILDER_KEY = 'capdag.builder';
 const NARROW_PIXELS = 1200;
-const VIEW_KEY = 'capdag.view';
 
 export function FilesScreen(): ReactNode {
   const [path, files] = [useAddressedPath(), useEditedFiles()];
@@ -37,16 +37,19 @@ export function FilesScreen(): ReactNode {
   });
   const file = path === undefined ? undefined : files.get(path);
 
-  const [view, setView] = useState<View>(
-    () => VIEWS.find((each) => each === localStorage.getItem(VIEW_KEY)) ?? 'Both',
-  );
-  const chooseView = (chosen: View): void => {
-    localStorage.setItem(VIEW_KEY, chosen);
-    setView(chosen);
+  const { views, usual, key } = viewsOf(path ?? '');
+  const [chosen, setChosen] = useState<View>();
+  const view =
+    [chosen, localStorage.getItem(key) as View].find((each) => views.includes(each!)) ?? usual;
+  const chooseView = (each: View): void => {
+    localStorage.setItem(key, each);
+    setChosen(each);
   };
-  const showText = useCallback(() => setView((now) => (now === 'Canvas' ? 'Both' : now)), []);
+  const showText = useCallback(() => (view === 'Canvas' ? setChosen('Both') : undefined), [view]);
   const { machine, error: analysisError } = useMachine(file, showText);
   const [action, setAction] = useState<EntryAction>();
+  const [uploads, setUploads] = useState<readonly Upload[]>();
+  const onUpload = useCallback(() => setUploads([]), []);
   // Undefined until it is first opened. After that it stays mounted, to keep its conversation.
   const [showsBuilder, setShowsBuilder] = useState<boolean | undefined>(
     sessionStorage.getItem(BUILDER_KEY) === 'true' || undefined,
@@ -61,8 +64,8 @@ export function FilesScreen(): ReactNode {
 
   return (
     <OpenMachineContext value={machine}>
-      <div className="files-screen">
-        {showsList && <FileList open={path ?? ''} onAction={setAction} />}
+      <div className="files-screen" {...dropHandlers(setUploads)}>
+        {showsList && <FileList open={path ?? ''} onAction={setAction} onUpload={onUpload} />}
         <div className="editor">
           <header className="toolbar row">
             <button
@@ -86,8 +89,16 @@ export function FilesScreen(): ReactNode {
           <ErrorNotice error={error ?? analysisError} />
           {file && <FileEditor key={path} file={file} view={view} />}
           {!file && content && <UneditedFile path={path!} content={content} onAction={setAction} />}
-          {path === undefined && <Welcome onAction={setAction} />}
+          {path === undefined && <Welcome onAction={setAction} onUpload={onUpload} />}
         </div>
+        {uploads && (
+          <UploadDialog
+            folder={folderOf(path ?? '')}
+            uploads={uploads}
+            onChange={setUploads}
+            onClose={() => setUploads(undefined)}
+          />
+        )}
         {showsBuilder !== undefined && (
           <aside className="side-panel" aria-label="Builder" hidden={!showsBuilder}>
             <LazyPart>

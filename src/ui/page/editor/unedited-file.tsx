@@ -1,15 +1,12 @@
 import { FileQuestion, Folder } from 'lucide-react';
-import { lazy, type ReactNode } from 'react';
+import type { ReactNode } from 'react';
 import { Redirect } from 'wouter';
 
 import { type FileContent, MAX_TEXT_BYTES } from '../../api/files.js';
-import { projectFiles } from '../../api/viewer.js';
-import { LazyPart } from '../common/lazy-part.js';
 import { Empty } from '../common/messages.js';
 import { addressOfFile } from './address.js';
 import type { EntryAction } from './entry-dialogs.js';
-
-const Viewer = lazy(async () => ({ default: (await import('../viewer/viewer.js')).Viewer }));
+import { FileViewer } from './file-viewer.js';
 
 const REASONS = {
   large: `Read-only: over ${MAX_TEXT_BYTES >> 20} MiB`,
@@ -44,17 +41,12 @@ export function UneditedFile({ path, content, onAction }: Props): ReactNode {
       );
     default:
       return (
-        <div className="unedited">
-          <LazyPart>
-            <Viewer
-              // A large file may be growing, and starting anew would lose the user's place in it.
-              key={'version' in content ? content.version : undefined}
-              source={projectFiles}
-              id={path}
-              title={REASONS[content.kind]}
-            />
-          </LazyPart>
-        </div>
+        <FileViewer
+          path={path}
+          // A large file may be growing, and starting anew would lose the user's place in it.
+          version={'version' in content ? content.version : undefined}
+          title={REASONS[content.kind]}
+        />
       );
   }
 }

@@ -1,4 +1,4 @@
-import { Workflow } from 'lucide-react';
+import { Upload, Workflow } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { navigate } from 'wouter/use-browser-location';
 
@@ -9,8 +9,13 @@ import { useSave } from '../common/saving.js';
 import { addressOfFile } from './address.js';
 import type { EntryAction } from './entry-dialogs.js';
 
+interface Props {
+  readonly onAction: (action: EntryAction) => void;
+  readonly onUpload: () => void;
+}
+
 /** Shown while no file is open. */
-export function Welcome({ onAction }: { onAction: (action: EntryAction) => void }): ReactNode {
+export function Welcome({ onAction, onUpload }: Props): ReactNode {
   const { data: top } = useAnswer(listFolder, { path: '.', limit: 1 });
   const { data: examples, error } = useAnswer(listExamples, {});
   const add = useSave(addExample, listFolder);
@@ -19,14 +24,20 @@ export function Welcome({ onAction }: { onAction: (action: EntryAction) => void 
     <div className="screen welcome">
       <Empty icon={Workflow} title={top.entries[0] ? 'Choose a file' : 'This folder is empty'}>
         <p>
-          A machine is a text file that wires steps together. Start your own, or from an example.
+          A machine is a text file that wires steps together. Start your own, or from an example. To
+          bring in your data, drop its files here.
         </p>
-        <button
-          className="primary"
-          onClick={() => onAction({ kind: 'new file', path: 'job.machine' })}
-        >
-          New machine
-        </button>
+        <div className="row">
+          <button
+            className="primary"
+            onClick={() => onAction({ kind: 'new file', path: 'job.machine' })}
+          >
+            New machine
+          </button>
+          <button onClick={onUpload}>
+            <Upload /> Upload files
+          </button>
+        </div>
       </Empty>
       <div>
         <h2>Examples</h2>

@@ -10,6 +10,7 @@ import {
   type RunFailure,
 } from '../../api/runs.js';
 import { Empty, ErrorNotice } from '../common/messages.js';
+import { Printed } from '../common/printed.js';
 import { Time } from '../common/time.js';
 import { GapNotice, LAST_PAGE, Pager } from './controls.js';
 import { useRunList } from './use-run.js';
@@ -40,7 +41,9 @@ export function LogTab({ run }: { run: RunDetails }): ReactNode {
           {data.rows.map(({ time, level, text: line }, at) => (
             <li key={data.offset + at} data-level={level}>
               <Time at={time} as="clock" />
-              <pre>{line}</pre>
+              <pre>
+                <Printed text={line} folder={run.folder} />
+              </pre>
             </li>
           ))}
         </ol>
@@ -60,15 +63,26 @@ export function FailuresTab({ run }: { run: RunDetails }): ReactNode {
       <Pager page={data} size={PAGE_SIZE} onGo={setOffset} />
       <ul className="run-failures" aria-label="Failures">
         {data.rows.map((failure, at) => (
-          <Failed key={data.offset + at} failure={failure} startsOpen={data.total <= 3} />
+          <Failed
+            key={data.offset + at}
+            failure={failure}
+            folder={run.folder}
+            startsOpen={data.total <= 3}
+          />
         ))}
       </ul>
     </>
   );
 }
 
+interface FailedProps {
+  readonly failure: RunFailure;
+  readonly folder: string;
+  readonly startsOpen: boolean;
+}
+
 /** What an item printed may be megabytes, so it is laid out only when it is asked for. */
-function Failed({ failure, startsOpen }: { failure: RunFailure; startsOpen: boolean }): ReactNode {
+function Failed({ failure, folder, startsOpen }: FailedProps): ReactNode {
   const { type, step, item, message, printed } = failure;
   const [isOpen, setOpen] = useState(startsOpen);
   return (
@@ -85,7 +99,13 @@ function Failed({ failure, startsOpen }: { failure: RunFailure; startsOpen: bool
           </span>
         </summary>
         {isOpen &&
-          (printed ? <pre tabIndex={0}>{printed}</pre> : <small>It printed nothing.</small>)}
+          (printed ? (
+            <pre tabIndex={0}>
+              <Printed text={printed} folder={folder} />
+            </pre>
+          ) : (
+            <small>It printed nothing.</small>
+          ))}
       </details>
     </li>
   );

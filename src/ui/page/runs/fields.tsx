@@ -2,6 +2,7 @@ import { keepPreviousData } from '@tanstack/react-query';
 import { Plus, X } from 'lucide-react';
 import { type ComponentProps, type ReactNode, useId, useState } from 'react';
 
+import type { Refusal } from '../../api/endpoint.js';
 import { findFiles, listFolder } from '../../api/files.js';
 import type { Switch } from '../../api/launch.js';
 import { useAnswer } from '../common/queries.js';
@@ -143,23 +144,41 @@ function Suggesting(props: InputProps & { options: [string, string | undefined][
 interface SwitchesProps<Name> {
   readonly offered: readonly Name[];
   readonly chosen: readonly Name[];
+  /** These are on, and cannot be switched off. */
+  readonly fixed?: readonly Name[];
   readonly onChange: (chosen: Name[]) => void;
 }
 
 export function Switches<Name extends Switch>(props: SwitchesProps<Name>): ReactNode {
-  const { offered, chosen, onChange } = props;
+  const { offered, chosen, fixed = [], onChange } = props;
   const toggle = (name: Name): void =>
     onChange(offered.filter((each) => chosen.includes(each) !== (each === name)));
   return (
     <div className="switches">
       {offered.map((name) => (
         <label key={name} title={`--${name}: ${SWITCHES[name][1]}`}>
-          <input type="checkbox" checked={chosen.includes(name)} onChange={() => toggle(name)} />
+          <input
+            type="checkbox"
+            checked={chosen.includes(name) || fixed.includes(name)}
+            disabled={fixed.includes(name)}
+            onChange={() => toggle(name)}
+          />
           {SWITCHES[name][0]}
         </label>
       ))}
     </div>
   );
+}
+
+/** The engine's hints name flags. This names the controls that stand for them. */
+export function inFormWords(refusal: Refusal): Refusal {
+  const hint = refusal.hint
+    ?.replace(/\b(pass|leave out) --([a-z-]+)/g, (words, verb: string, name: string) => {
+      const label = SWITCHES[name as Switch]?.[0].replace(/ \(.*/, '');
+      return label ? `${verb === 'pass' ? 'tick' : 'untick'} “${label}”` : words;
+    })
+    .replace(/ with -o\b/, ' under “Folder for the results”');
+  return { ...refusal, hint };
 }
 
 export type Variables = readonly (readonly [name: string, value: string])[];

@@ -3,11 +3,11 @@ import { type ReactNode, useState } from 'react';
 import type { PlanJson } from '../../../plan/json.js';
 import { type Launch, launchRun, launchWords, type Switch, SWITCHES } from '../../api/launch.js';
 import { call } from '../common/client.js';
-import { useSession } from '../common/session.js';
 import { useOpenMachine } from '../editor/open-machine.js';
 import { PathInput, Switches, ValuesField, type Variables, VariablesField } from './fields.js';
 import { fieldsOf, type Given, NeededArguments, MoreOptions, valuesOf } from './plan-fields.js';
 import { StartForm } from './start-form.js';
+import { useEntries } from './use-entries.js';
 
 /** What a tab remembers of the form. The values of variables are never in it. */
 interface Entries {
@@ -31,18 +31,11 @@ const BLANK: Entries = {
 export function LaunchForm(props: { plan: PlanJson; onStart: (id: string) => void }): ReactNode {
   const { plan, onStart } = props;
   const { path } = useOpenMachine();
-  const key = `capdag.launch.1 ${useSession().folder}/${path}`;
-  const [entries, setEntries] = useState(
-    () => JSON.parse(sessionStorage.getItem(key) ?? JSON.stringify(BLANK)) as Entries,
-  );
+  const { entries, change, suggested } = useEntries('launch', BLANK);
   const [variables, setVariables] = useState<Variables>(
     entries.variables.map((name) => [name, '']),
   );
-  const change = (part: Partial<Entries>): void => {
-    setEntries({ ...entries, ...part });
-    sessionStorage.setItem(key, JSON.stringify({ ...entries, ...part }));
-  };
-  const { inputs, args } = fieldsOf(plan, entries.given, (given) => change({ given }));
+  const { inputs, args } = fieldsOf(plan, entries.given, suggested, (given) => change({ given }));
   const hasLive = inputs.some(({ given }) => given.kind === 'live');
   const launch: Launch = {
     machine: path,

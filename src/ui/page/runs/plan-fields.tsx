@@ -23,12 +23,14 @@ interface ArgumentField extends Field {
 export function fieldsOf(
   plan: PlanJson,
   all: Given,
+  suggested: Given,
   setAll: (all: Given) => void,
 ): { inputs: Field[]; args: ArgumentField[] } {
   const fieldOf = (role: 'input' | 'argument', name: string, note: string): Field => {
     const blank: Values = { kind: role === 'input' ? 'path' : 'text', values: [''] };
-    const onChange = (given: Values): void => setAll({ ...all, [`${role} ${name}`]: given });
-    return { name, note, given: all[`${role} ${name}`] ?? blank, onChange };
+    const key = `${role} ${name}`;
+    const onChange = (given: Values): void => setAll({ ...all, [key]: given });
+    return { name, note, given: all[key] ?? suggested[key] ?? blank, onChange };
   };
   const typeOf = (node: string): string => shortType(plan.nodes.find(({ name }) => name === node)!);
   return {

@@ -7,6 +7,7 @@ import { Dialog } from '../common/dialog.js';
 import { ErrorNotice } from '../common/messages.js';
 import { useAction } from '../common/queries.js';
 import { IfTrusted } from '../common/session.js';
+import { UnsavedNotice } from '../editor/unsaved-notice.js';
 import { PathInput, Switches, type Variables, VariablesField } from './fields.js';
 
 interface RerunProps {
@@ -22,6 +23,7 @@ export function RerunDialog({ run, isFailedOnly, onClose }: RerunProps): ReactNo
   const [variables, setVariables] = useState<Variables>(
     (run.variables ?? []).map((name) => [name, '']),
   );
+  const fixed = RERUN_SWITCHES.filter((name) => run.command?.includes(`--${name}`));
   const start = useAction(rerun, listRuns);
   const submit = (): void =>
     start.mutate(
@@ -41,6 +43,7 @@ export function RerunDialog({ run, isFailedOnly, onClose }: RerunProps): ReactNo
             the machine and the files as they are now.
             {!isFailedOnly &&
               run.results > 0 &&
+              fixed.every((name) => name === 'keep-going') &&
               ' Its results exist: replace them, or name another folder.'}
           </p>
           <label className="field">
@@ -52,8 +55,14 @@ export function RerunDialog({ run, isFailedOnly, onClose }: RerunProps): ReactNo
               onChange={({ target }) => setOutput(target.value)}
             />
           </label>
-          <Switches offered={RERUN_SWITCHES} chosen={switches} onChange={setSwitches} />
+          <Switches
+            offered={RERUN_SWITCHES}
+            fixed={fixed}
+            chosen={switches}
+            onChange={setSwitches}
+          />
           <VariablesField variables={variables} onChange={setVariables} />
+          <UnsavedNotice action="run" />
           <ErrorNotice error={start.error} />
           <div>
             <button className="primary" data-autofocus disabled={start.isPending}>

@@ -34,7 +34,7 @@ export function ResultsTab({ run }: { run: RunDetails }): ReactNode {
   if (run.results === 0) {
     return run.outcome === 'running' ? (
       <Empty icon={FileClock} title="No result yet">
-        <p>Each appears here once it is whole.</p>
+        <p>Each appears here once it is whole. That of a live feed appears with its first item.</p>
       </Empty>
     ) : (
       <Empty icon={FileX} title="No result file is recorded">
@@ -79,7 +79,11 @@ export function ResultsTab({ run }: { run: RunDetails }): ReactNode {
         {!shown ? (
           <Empty icon={FileX} title="No result matches" />
         ) : shown.state === 'present' ? (
-          <Viewer source={runResults} id={shown.id} />
+          <Viewer
+            source={runResults}
+            id={shown.id}
+            grownTo={shown.isGrowing && shown.size}
+          />
         ) : (
           <Empty icon={FileX} title={WHY_NOT[shown.state][0]}>
             <p>{WHY_NOT[shown.state][1]}</p>

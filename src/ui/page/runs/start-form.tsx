@@ -5,6 +5,7 @@ import type { ReactNode } from 'react';
 import { commandLine, VARIABLE_NAME } from '../../api/launch.js';
 import { ErrorNotice } from '../common/messages.js';
 import { useOpenMachine } from '../editor/open-machine.js';
+import { UnsavedNotice } from '../editor/unsaved-notice.js';
 import { CommandBox } from './controls.js';
 import type { Variables } from './fields.js';
 
@@ -20,7 +21,7 @@ interface Props {
 
 /** A form that saves the open file and runs it. */
 export function StartForm({ words, variables, launch, onStart, children }: Props): ReactNode {
-  const { save } = useOpenMachine();
+  const { path, save } = useOpenMachine();
   const start = useMutation({
     mutationFn: () => save().then(launch),
     onSuccess: ({ id }) => onStart(id),
@@ -34,6 +35,7 @@ export function StartForm({ words, variables, launch, onStart, children }: Props
     >
       <div className="stack">{children}</div>
       <footer>
+        <UnsavedNotice action="run" except={path} />
         <ErrorNotice error={start.error} />
         <div className="row">
           <button className="primary" disabled={start.isPending}>

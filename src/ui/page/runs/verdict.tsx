@@ -6,6 +6,7 @@ import { endRun, getRun, type RunDetails, type RunSummary } from '../../api/runs
 import { ErrorNotice, type Tone } from '../common/messages.js';
 import { useAction } from '../common/queries.js';
 import { useSession } from '../common/session.js';
+import { inFormWords } from './fields.js';
 
 const OUTCOMES: Record<RunSummary['outcome'], [tone: Tone | undefined, meaning: string]> = {
   running: ['accent', ''],
@@ -30,21 +31,28 @@ export function Verdict({ run }: { run: RunDetails }): ReactNode {
   const { outcome, progress, error, is_incomplete } = run;
   const [tone, meaning] = OUTCOMES[outcome];
   const phase = outcome === 'running' ? progress?.phase : undefined;
+  const counts = progress?.stop?.startsWith('Input stopped') && progress.stop;
   const sentences = [
     meaning,
     phase === 'stopping' && 'Stopping the input, and finishing what has come in.',
     phase === 'aborting' && 'Aborting: the steps have 5 s to end.',
-    progress?.stop,
+    !counts && progress?.stop,
     is_incomplete && 'Part of its record could not be written, so the counts and lists fall short.',
   ].filter(Boolean);
   return (
     <>
       {sentences.length > 0 && (
-        <p className="notice" data-tone={tone} role="status">
-          {sentences.join(' ')}
-        </p>
+        <div className="notice" data-tone={tone} role="status">
+          <p>{sentences.join(' ')}</p>
+          {counts && (
+            <details>
+              <summary className="muted">What a terminal shows</summary>
+              <code>{counts}</code>
+            </details>
+          )}
+        </div>
       )}
-      <ErrorNotice error={error} />
+      <ErrorNotice error={error && inFormWords(error)} folder={run.folder} />
     </>
   );
 }

@@ -1,7 +1,7 @@
 import './viewer.css';
 
 import { keepPreviousData, useMutation } from '@tanstack/react-query';
-import { Download, FileQuestion } from 'lucide-react';
+import { ArrowDownToLine, Download, FileQuestion } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 
 import { size } from '../../../report/format.js';
@@ -20,12 +20,18 @@ import { Rows } from './rows.js';
 
 const TITLES = { table: 'Table', json: 'JSON', text: 'Text', image: 'Image', audio: 'Audio' };
 
+const LAST_PAGE = Number.MAX_SAFE_INTEGER;
+/** Finding the last page reads the whole file, so a larger one is followed only on request. */
+const FOLLOWED_BYTES = 16 << 20;
+
 export interface ViewerProps {
   /** The kind of file, such as `projectFiles`. */
   readonly source: Viewable;
   readonly id: string;
   /** Stands in place of the file's name. */
   readonly title?: ReactNode;
+  /** The size so far of a file that is still being written, whose end can then be followed. */
+  readonly grownTo?: number | undefined;
 }
 
 /** Shows a file of any size and type. It fills the height that it is given, and scrolls inside. */
@@ -33,8 +39,11 @@ export function Viewer(props: ViewerProps): ReactNode {
   return <OneFile key={`${props.source.content.path} ${props.id}`} {...props} />;
 }
 
-function OneFile({ source, id, title }: ViewerProps): ReactNode {
-  const [wanted, setWanted] = useState<Wanted>({});
+function OneFile({ source, id, title, grownTo }: ViewerProps): ReactNode {
+  const [wanted, setWanted] = useState<Wanted>(
+    (grownTo ?? Infinity) <= FOLLOWED_BYTES ? { page: LAST_PAGE } : {},
+  );
+  const isFollowing = grownTo !== undefined && wanted.page === LAST_PAGE;
   const options = { placeholderData: keepPreviousData, gcTime: 0 };
   const { data, error, isPlaceholderData } = useAnswer(source.content, { id, ...wanted }, options);
   const download = useMutation({ mutationFn: () => save(source, id) });
@@ -51,13 +60,31 @@ function OneFile({ source, id, title }: ViewerProps): ReactNode {
         {page && !isMedia && (
           <PageButtons page={page} onGo={(target) => setWanted({ ...target, view: page.view })} />
         )}
+        {page && !isMedia && grownTo !== undefined && (
+          <button
+            className="quiet"
+            title="Show the newest lines as they come"
+            aria-pressed={isFollowing}
+            onClick={() =>
+              setWanted({ view: page.view, page: isFollowing ? page.index : LAST_PAGE })
+            }
+          >
+            <ArrowDownToLine /> Follow
+          </button>
+        )}
         {views.length > 1 &&
           views.map((each) => (
             <button
               key={each}
               className="quiet"
               aria-pressed={each === view}
-              onClick={() => setWanted(each === 'image' || each === 'audio' ? {} : { view: each })}
+              onClick={() =>
+                setWanted(
+                  each === 'image' || each === 'audio'
+                    ? {}
+                    : { view: each, page: isFollowing ? LAST_PAGE : undefined },
+                )
+              }
             >
               {TITLES[each]}
             </button>
@@ -75,7 +102,11 @@ function OneFile({ source, id, title }: ViewerProps): ReactNode {
       {isMedia ? (
         <Media source={source} id={id} content={data} />
       ) : page ? (
-        <Rows key={`${page.view} ${page.index}`} page={page} marked={wanted.row} />
+        <Rows
+          key={`${page.view} ${page.index}`}
+          page={page}
+          marked={isFollowing ? page.rows.at(-1)?.number : wanted.row}
+        />
       ) : (
         views.length === 0 && <NotShown content={data} />
       )}

@@ -1,8 +1,9 @@
+import { randomUUID } from 'node:crypto';
 import { lstatSync, renameSync } from 'node:fs';
-import { readdir, rm } from 'node:fs/promises';
+import { readdir, rm, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, normalize } from 'node:path';
 
-import { usage } from '../../../events/failure.js';
+import { toFailure, usage } from '../../../events/failure.js';
 import { pathIn } from '../../../io/path-in.js';
 import { below, makeFolder } from '../../../io/paths.js';
 import {
@@ -14,9 +15,10 @@ import {
   readFile,
   renameEntry,
   saveFile,
+  uploadFile,
 } from '../../api/files.js';
 import type { Project } from '../project.js';
-import { route, type Route } from '../route.js';
+import { type Call, route, type Route } from '../route.js';
 import { exampleRoutes } from './examples.js';
 import { Folders } from './listing.js';
 import { readContent, requireFree, saveText } from './text.js';
@@ -40,6 +42,10 @@ export function fileRoutes(project: Project): Route[] {
       folders.expire();
       const saved = saveText(folder, path, text, version);
       return { ...(await committer.saved(path, caller)), version: saved };
+    }),
+    route(uploadFile, async ({ path }, { bytes }) => {
+      await receive(entryIn(folder, path), path, bytes);
+      folders.expire();
     }),
     route(createFolder, ({ path }) => {
       const made = entryIn(folder, path);
@@ -72,6 +78,20 @@ function entryIn(folder: string, given: string): string {
   const path = normalize(given);
   if (basename(path).startsWith('.')) throw usage(`"${given}" is not the name of a file`);
   return join(folder, pathIn(folder, dirname(path)), basename(path));
+}
+
+async function receive(file: string, shown: string, bytes: Call['bytes']): Promise<void> {
+  requireFree(file, shown);
+  makeFolder(dirname(file));
+  const temporary = join(dirname(file), `.upload.${randomUUID()}`);
+  try {
+    await writeFile(temporary, bytes, { flag: 'wx', flush: true });
+    requireFree(file, shown);
+    renameSync(temporary, file);
+  } catch (thrown) {
+    await rm(temporary, { force: true });
+    throw toFailure(thrown, `cannot write ${shown}`);
+  }
 }
 
 /** The user cannot see hidden files, such as a repository's, and so has not agreed to lose them. */

@@ -9,7 +9,7 @@ import type { Refusal } from '../../api/endpoint.js';
 import * as api from '../../api/runs.js';
 import { route, type Route } from '../route.js';
 import { matcher, pageOf, type ProjectRuns } from './project-runs.js';
-import { resultsOf, STDOUT } from './results.js';
+import { resultsOf } from './results.js';
 
 /** A failure shows all that it printed. In the log, one entry must not make a page heavy. */
 const MAX_LOG_CHARACTERS = 4000;
@@ -66,7 +66,9 @@ function detailsOf(run: RecordedRun, runs: ProjectRuns): api.RunDetails {
     hasMoreFailures: hasGap,
     hasFailedItems: failures.some(({ input }) => input),
     // The oldest may have been left off the list, but the last one has its number.
-    results: (results.at(-1)?.number ?? -1) + 1 + Number(results[0]?.number === STDOUT),
+    results:
+      Math.max(0, (results.at(-1)?.number ?? -1) + 1) +
+      results.filter(({ number }) => number < 0).length,
   };
 }
 

@@ -5,8 +5,8 @@ import { escapeControls } from '../../../events/escape.js';
 import { Failure } from '../../../events/failure.js';
 import { pathIn } from '../../../io/path-in.js';
 import { onDisk, statIfExists } from '../../../io/paths.js';
-import type { StoredResult } from '../../../run/history/format.js';
-import type { RecordedRun } from '../../../run/history/reader.js';
+import type { RunProgress, StoredResult } from '../../../run/history/format.js';
+import { readSnapshot, type RecordedRun } from '../../../run/history/reader.js';
 import { isSameFile } from '../../../run/history/results.js';
 import * as api from '../../api/runs.js';
 import { runResults } from '../../api/viewer.js';
@@ -15,7 +15,7 @@ import { viewerRoutes } from '../viewer/routes.js';
 import { type Lines, matcher, pageOf, type ProjectRuns } from './project-runs.js';
 
 /** The number of a detached run's stdout among its results. */
-export const STDOUT = -1;
+const STDOUT = -1;
 
 const WHY_NOT = {
   replaced: 'has been replaced since, by a later run or an edit',
@@ -37,13 +37,21 @@ export function resultRoutes(runs: ProjectRuns): Route[] {
   ];
 }
 
-/** A detached run's stdout comes first, if it has any. */
+/** A detached run's stdout comes first, if it has any, and then what a live run is still writing. */
 export function resultsOf(run: RecordedRun, runs: ProjectRuns): Lines<StoredResult> {
   const stored = runs.linesOf<StoredResult>(run, 'results');
   const { stdout, folder } = run;
-  if (!stdout || !statIfExists(resolve(folder, stdout))?.size) return stored;
-  const printed = { number: STDOUT, output: 'stdout', path: stdout, file: [] };
-  return { ...stored, lines: [printed, ...stored.lines] };
+  const printed =
+    stdout && statIfExists(resolve(folder, stdout))?.size
+      ? [{ number: STDOUT, output: 'stdout', path: stdout, file: [] }]
+      : [];
+  return { ...stored, lines: [...printed, ...growingOf(run), ...stored.lines] };
+}
+
+function growingOf({ id, outcome, folder }: RecordedRun): StoredResult[] {
+  const progress = outcome === 'running' ? readSnapshot<RunProgress>(id, 'progress') : undefined;
+  // A recording gets its final name a moment before the progress says so.
+  return (progress?.growing ?? []).filter(({ path }) => statIfExists(resolve(folder, path)));
 }
 
 /** The absolute path of a result. Throws unless that is still the file that the run wrote. */
@@ -66,7 +74,14 @@ function described(stored: StoredResult, run: RecordedRun, runs: ProjectRuns): a
   }
   const path = escapeControls(relative(runs.folder, file));
   const stats = statIfExists(file) && lstatSync(onDisk(file));
+  const mayGrow = run.outcome === 'running' && stored.file.length <= 1;
   if (stats && isSameFile(stored, stats))
-    return { ...facts, path, state: 'present', size: stats.size };
+    return {
+      ...facts,
+      path,
+      state: 'present',
+      size: stats.size,
+      ...(mayGrow && { isGrowing: true }),
+    };
   return { ...facts, path, state: stats ? 'replaced' : 'removed' };
 }

@@ -158,7 +158,7 @@ export class FinishedTry {
     const { index, file, call } = this.lineage.itemOf(value);
     const outer = firstItemOf(call.row);
     const own =
-      call.step.alias === undefined && file ? file : index === undefined ? '' : `${index + 1}`;
+      call.step.alias === undefined && file ? file : index === undefined ? '' : `${index}`;
     return [outer && this.labelOf(outer), own].filter(Boolean).join(' › ');
   }
 

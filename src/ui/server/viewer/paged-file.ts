@@ -27,7 +27,9 @@ export class PagedFile {
     const file = await TextFile.open(path, size);
     const pagers = new Map<TextView, Pager>();
     if (file) {
-      for (const [view, format] of await formatsOf(file, extensionOf(path)))
+      // A recording that is not finished has the format of its final name.
+      const extension = extensionOf(path.replace(/(\.\d+)?\.partial$/, ''));
+      for (const [view, format] of await formatsOf(file, extension))
         if (format) pagers.set(view, new Pager(file, format));
     }
     return new PagedFile(file, pagers);
