@@ -79,11 +79,7 @@ export function ResultsTab({ run }: { run: RunDetails }): ReactNode {
         {!shown ? (
           <Empty icon={FileX} title="No result matches" />
         ) : shown.state === 'present' ? (
-          <Viewer
-            source={runResults}
-            id={shown.id}
-            grownTo={shown.isGrowing && shown.size}
-          />
+          <Viewer source={runResults} id={shown.id} grownTo={shown.isGrowing && shown.size} />
         ) : (
           <Empty icon={FileX} title={WHY_NOT[shown.state][0]}>
             <p>{WHY_NOT[shown.state][1]}</p>
