@@ -1,4 +1,11 @@
-import { accessSync, constants, statSync } from 'node:fs';
+import {
+  accessSync,
+  appendFileSync,
+  constants,
+  statSync,
+  truncateSync,
+  writeFileSync,
+} from 'node:fs';
 
 import { toFailure } from '../events/failure.js';
 import { utf16Of } from '../values/text-start.js';
@@ -15,13 +22,29 @@ export function encodedLike(original: Buffer, text: string): Buffer {
   return utf16 === 'utf-16be' ? bytes.swap16() : bytes;
 }
 
-/** Replaces the bytes of a file that a user keeps. Its mode stays, and so does a link to it. */
-export function rewrite(path: string, bytes: Buffer): void {
+/** Replaces the bytes of a file that a user keeps. Its mode and owner stay, and so do links to it. */
+export function rewrite(path: string, bytes: Buffer, beforeRename?: () => void): void {
   try {
     // A rename would replace a file that is read-only.
     accessSync(path, constants.W_OK);
   } catch (thrown) {
     throw toFailure(thrown, `cannot write ${path}`);
   }
-  writeAtomically(realPath(path), bytes, { mode: statSync(path).mode });
+  const { mode, nlink, uid, gid, size } = statSync(path);
+  // A rename would part the file from its other hard links, or give it another owner.
+  if (nlink > 1 || uid !== process.getuid!() || gid !== process.getgid!())
+    overwrite(path, bytes, size);
+  else writeAtomically(realPath(path), bytes, { mode: mode & 0o7777, beforeRename });
+}
+
+/** It takes the room that it needs before it changes a byte, so a full disk leaves the old text. */
+function overwrite(file: string, bytes: Buffer, oldSize: number): void {
+  try {
+    appendFileSync(file, bytes.subarray(oldSize));
+  } catch (thrown) {
+    truncateSync(file, oldSize);
+    throw thrown;
+  }
+  writeFileSync(file, bytes, { flag: 'r+', flush: true });
+  truncateSync(file, bytes.length);
 }

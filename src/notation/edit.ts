@@ -194,25 +194,22 @@ export function addTarget(text: string, step: number, node: string, output?: str
 
 /** Renames a node wherever it is made, read or waited for. */
 export function renameNode(text: string, from: string, to: string): TextChange[] {
+  if (from === to) return [];
   const syntax = syntaxOf(text);
+  checkName(to);
+  if (namesIn(syntax).has(to)) throw usage(`${code(to)} already names a node or a cap`);
+  if (brokenWords(syntax).includes(from))
+    throw usage(`${code(from)} is in a statement with a syntax error`, 'correct that first');
   const uses = wiringsOf(syntax).flatMap((wiring) => [
     ...readingsOf(wiring, from).map(({ member }) => ({ text: from, at: member.at })),
     ...wiring.targets.map(({ node }) => node),
   ]);
-  return rename(syntax, from, to, [...uses, ...(isMade(syntax, from) ? awaitedIn(syntax) : [])]);
-}
-
-/** A step goes by its first target. One with none goes by its cap, which only a header can rename. */
-export function renameStep(text: string, step: number, to: string): TextChange[] {
-  const syntax = syntaxOf(text);
-  const { targets, step: alias } = wiringAt(syntax, step);
-  if (targets[0]) return renameNode(text, targets[0].node.text, to);
-  const headers = syntax.statements.flatMap((each) => ('alias' in each ? [each.alias] : []));
-  if (!headers.some((header) => header.text === alias.text))
-    throw usage(`this step makes no node, so it goes by the name of its cap, ${code(alias.text)}`);
-  const uses = [...headers, ...wiringsOf(syntax).map((wiring) => wiring.step)];
-  const awaited = isMade(syntax, alias.text) ? [] : awaitedIn(syntax);
-  return rename(syntax, alias.text, to, [...uses, ...awaited]);
+  const names = [...uses, ...(isMade(syntax, from) ? awaitedIn(syntax) : [])];
+  const found = names.filter((name) => name.text === from);
+  return tidied(
+    text,
+    found.map(({ at }) => replace(syntax, at, to)),
+  );
 }
 
 /** If it is, `after=name` means that node, and otherwise a cap. */
@@ -225,23 +222,6 @@ function awaitedIn(syntax: MachineSyntax): Name[] {
 }
 
 /** Replaces those of `names` that are `from`. */
-function rename(
-  syntax: MachineSyntax,
-  from: string,
-  to: string,
-  names: readonly Name[],
-): TextChange[] {
-  if (from === to) return [];
-  checkName(to);
-  if (namesIn(syntax).has(to)) throw usage(`${code(to)} already names a node or a cap`);
-  if (brokenWords(syntax).includes(from))
-    throw usage(`${code(from)} is in a statement with a syntax error`, 'correct that first');
-  const found = names.filter(({ text }) => text === from);
-  return tidied(
-    syntax.source.text,
-    found.map(({ at }) => replace(syntax, at, to)),
-  );
-}
 
 function constantOf(value: ArgumentValue): string {
   const written = 'json' in value ? value.json.trim() : value.text;

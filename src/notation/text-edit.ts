@@ -16,15 +16,6 @@ export interface WrittenList {
   readonly items: readonly Span[];
 }
 
-export function applyChanges(text: string, changes: readonly TextChange[]): string {
-  let [result, from] = ['', 0];
-  for (const change of changes) {
-    result += text.slice(from, change.start) + change.text;
-    from = change.end;
-  }
-  return result + text.slice(from);
-}
-
 /** In order, with those that touch joined, and a blank wherever two words would run together. */
 export function tidied(text: string, changes: readonly TextChange[]): TextChange[] {
   const joined: TextChange[] = [];

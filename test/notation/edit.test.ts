@@ -2,7 +2,8 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
 import * as edit from '../../src/notation/edit.js';
-import { applyChanges, type TextChange } from '../../src/notation/text-edit.js';
+import type { TextChange } from '../../src/notation/text-edit.js';
+import { applyChanges } from './apply-changes.js';
 
 type Edit = (text: string, at: number) => TextChange[];
 
@@ -64,11 +65,10 @@ test('arguments are set and cleared in lists of any layout', () => {
   );
 });
 
-test('a step is renamed by its node, or else by its header', () => {
+test('a node is renamed wherever it is named', () => {
   shows(
-    (text, at) => edit.renameStep(text, at, 'z-'),
+    (text) => edit.renameNode(text, 'b', 'z-'),
     ['^a->f->b b->g{after=b}->(b=c) # b', 'a->f->z- z- ->g{after=z-}->(b=c) # b'],
-    ['m machine "m"\n^a -> m -> ()', 'z- machine "m"\na -> z- -> ()'],
   );
 });
 
@@ -77,13 +77,6 @@ test('where a node and a cap share a name, an `after` still waits for the same s
     (text) => edit.renameNode(text, 'f', 'z'),
     ['f -> f -> b\nx -> g{after=f} -> y', 'z -> f -> b\nx -> g{after=f} -> y'],
     ['a -> f -> f\nx -> g{after=f} -> y', 'a -> f -> z\nx -> g{after=z} -> y'],
-  );
-  shows(
-    (text, at) => edit.renameStep(text, at, 'z'),
-    [
-      'm machine "m" ^a -> m -> () a -> f -> m x -> g{after=m} -> y',
-      'z machine "m" a -> z -> () a -> f -> m x -> g{after=m} -> y',
-    ],
   );
   shows(edit.removeStep, [
     '^a -> g -> f\nb -> f -> c\nx -> h{after=f} -> y',
@@ -99,7 +92,6 @@ test('an edit that would damage the machine is refused, with the reason', () => 
     [() => edit.renameNode(text, 'b', 'two words'), /cannot be a name/],
     [() => edit.renameNode(text, 'b', 'null'), /cannot be a name/],
     [() => edit.renameNode(`${text}b->h`, 'b', 'c'), /syntax error/],
-    [() => edit.renameStep(text, 12, 'c'), /makes no node/],
     [() => edit.setArgument(text, 0, 'n', { json: '1) -> x -> y (z' }), /not JSON/],
     [() => edit.removeStep(text, 999), /no longer in the text/],
   ] as const)

@@ -3,7 +3,7 @@ import { test } from 'node:test';
 
 import * as edit from '../../src/notation/edit.js';
 import type { Statement, WiringStatement } from '../../src/notation/syntax.js';
-import { applyChanges } from '../../src/notation/text-edit.js';
+import { applyChanges } from './apply-changes.js';
 import { machine, TOKENS } from '../plan/generate.js';
 import { type Random, times } from '../simulation/random.js';
 import { forSeeds } from '../support/seeds.js';

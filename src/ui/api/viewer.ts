@@ -2,7 +2,7 @@ import * as v from 'valibot';
 
 import { type Endpoint, endpoint, queryNumber, type Role } from './endpoint.js';
 
-export const TEXT_VIEWS = ['table', 'json', 'text'] as const;
+const TEXT_VIEWS = ['table', 'json', 'text'] as const;
 export type TextView = (typeof TEXT_VIEWS)[number];
 
 export interface PageRow {

@@ -9,14 +9,14 @@ import type { Place } from '../../values/item.js';
 import type { Refusal } from '../api/endpoint.js';
 import type { TryRequest } from '../api/try.js';
 
-/** An `Order`. */
-export const ORDER_FILE = 'order.json';
+/** A `TrySpec`. */
+export const SPEC_FILE = 'spec.json';
 /** A `TraceRecord` on each line. */
 export const RECORDS_FILE = 'records.jsonl';
 /** The bytes of all values, end to end. */
 export const BYTES_FILE = 'bytes';
 
-export interface Order extends TryRequest {
+export interface TrySpec extends TryRequest {
   readonly items: number;
   readonly seconds: number;
   readonly storeFolder: string;

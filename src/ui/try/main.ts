@@ -12,7 +12,7 @@ import { hasFeed } from '../../run/prepare.js';
 import type { RunSpec } from '../../run/spec.js';
 import { startRun } from '../../run/start-run.js';
 import { Supervisor } from '../../run/supervisor.js';
-import { type Order, ORDER_FILE } from './format.js';
+import { type TrySpec, SPEC_FILE } from './format.js';
 import { Recorder } from './recorder.js';
 import { sampleOf } from './sample.js';
 
@@ -20,16 +20,16 @@ import { sampleOf } from './sample.js';
 const LIVE_SECONDS = 5;
 
 const folder = process.argv[2]!;
-const order = JSON.parse(readFileSync(join(folder, ORDER_FILE), 'utf8')) as Order;
-const { items, seconds } = order;
+const trySpec = JSON.parse(readFileSync(join(folder, SPEC_FILE), 'utf8')) as TrySpec;
+const { items, seconds } = trySpec;
 
-const pairs = (all: NonNullable<Order['args']>): [string, string | { path: string }][] =>
+const pairs = (all: NonNullable<TrySpec['args']>): [string, string | { path: string }][] =>
   all.map(({ name, kind, value }) => [name, kind === 'path' ? { path: value } : value]);
 const spec: RunSpec = {
-  machine: order.path,
-  inputs: pairs(order.inputs),
-  args: pairs(order.args ?? []),
-  lines: order.lines,
+  machine: trySpec.path,
+  inputs: pairs(trySpec.inputs),
+  args: pairs(trySpec.args ?? []),
+  lines: trySpec.lines,
   keepGoing: true,
   resume: true,
   // Otherwise a cap from a registry would be pinned in the project's capdag.lock.
@@ -57,16 +57,16 @@ function endAtLimit(what: string, hint: string): void {
 }
 
 const hooks: RunHooks = {
-  unsaved: order.text,
+  unsaved: trySpec.text,
   observer: recorder,
-  storeFolder: order.storeFolder,
+  storeFolder: trySpec.storeFolder,
   onPlanned({ plan, inputs }) {
     // A folder or a glob may lead out of the project.
     for (const path of pathsIn(inputs)) pathIn(process.cwd(), path);
     recorder.planned(plan);
   },
   sampled(input, value) {
-    const { kind, isWhole } = order.inputs.find(({ name }) => name === input.name)!;
+    const { kind, isWhole } = trySpec.inputs.find(({ name }) => name === input.name)!;
     if (kind === 'text' || isWhole) return Promise.resolve(value);
     return sampleOf(input, value, items, (text) => recorder.note(text));
   },

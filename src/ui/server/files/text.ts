@@ -1,19 +1,12 @@
 import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
-import {
-  accessSync,
-  appendFileSync,
-  constants,
-  lstatSync,
-  readFileSync,
-  truncateSync,
-  writeFileSync,
-} from 'node:fs';
+import { lstatSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 import { Failure, usage } from '../../../events/failure.js';
 import { pathIn } from '../../../io/path-in.js';
 import { statIfExists } from '../../../io/paths.js';
+import { rewrite } from '../../../io/rewrite.js';
 import { writeAtomically } from '../../../io/write-atomically.js';
 import { type FileContent, MAX_TEXT_BYTES } from '../../api/files.js';
 
@@ -48,7 +41,7 @@ export function saveText(folder: string, path: string, text: string, version?: s
   };
   requireUnchanged();
   if (version === undefined) writeAtomically(file, bytes, { beforeRename: requireUnchanged });
-  else replace(file, bytes, requireUnchanged);
+  else rewrite(file, bytes, requireUnchanged);
   return versionOf(bytes);
 }
 
@@ -56,27 +49,6 @@ export function saveText(folder: string, path: string, text: string, version?: s
 export function requireFree(file: string, shown: string): void {
   if (lstatSync(file, { throwIfNoEntry: false }))
     throw new Failure({ kind: 'Conflict', message: `${shown} already exists` });
-}
-
-function replace(file: string, bytes: Buffer, beforeRename: () => void): void {
-  accessSync(file, constants.W_OK);
-  const { mode, nlink, uid, gid, size } = lstatSync(file);
-  // A rename would part the file from its other hard links, or give it another owner.
-  if (nlink > 1 || uid !== process.getuid!() || gid !== process.getgid!())
-    overwrite(file, bytes, size);
-  else writeAtomically(file, bytes, { mode: mode & 0o7777, beforeRename });
-}
-
-/** It takes the room that it needs before it changes a byte, so a full disk leaves the old text. */
-function overwrite(file: string, bytes: Buffer, oldSize: number): void {
-  try {
-    appendFileSync(file, bytes.subarray(oldSize));
-  } catch (thrown) {
-    truncateSync(file, oldSize);
-    throw thrown;
-  }
-  writeFileSync(file, bytes, { flag: 'r+', flush: true });
-  truncateSync(file, bytes.length);
 }
 
 function versionOf(bytes: Buffer): string {

@@ -9,7 +9,7 @@ import { Failure } from '../../../events/failure.js';
 import { realPath } from '../../../io/paths.js';
 import { Reaper } from '../../../process/reaper.js';
 import { DEFAULTS, type Tried, type TryRequest } from '../../api/try.js';
-import { type Order, ORDER_FILE } from '../../try/format.js';
+import { type TrySpec, SPEC_FILE } from '../../try/format.js';
 import { FinishedTry } from './finished-try.js';
 import { Trace } from './trace.js';
 
@@ -68,9 +68,9 @@ export class Tries {
     const storeFolder = join(this.temporaryFolder(), `results-${machine}`);
     if (request.isFresh) await remove(storeFolder);
     const { items = DEFAULTS.items, seconds = DEFAULTS.seconds } = request;
-    const order: Order = { ...request, items, seconds, storeFolder };
+    const trySpec: TrySpec = { ...request, items, seconds, storeFolder };
     mkdirSync(folder);
-    writeFileSync(join(folder, ORDER_FILE), JSON.stringify(order));
+    writeFileSync(join(folder, SPEC_FILE), JSON.stringify(trySpec));
     const env = { ...process.env, CAPDAG_RESULTS_LIMIT: STORE_LIMIT };
     const options = { folder: this.project, seconds: seconds + GRACE_SECONDS, signal };
     const { exit, stderr } = await Child.use(options, (child) =>
