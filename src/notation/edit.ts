@@ -221,8 +221,6 @@ function awaitedIn(syntax: MachineSyntax): Name[] {
   return wiringsOf(syntax).flatMap((wiring) => gatesOf(wiring).map(({ value }) => value));
 }
 
-/** Replaces those of `names` that are `from`. */
-
 function constantOf(value: ArgumentValue): string {
   const written = 'json' in value ? value.json.trim() : value.text;
   const scanner = new Scanner({ name: 'the value', text: written });
