@@ -32,7 +32,7 @@ async function openCanvas(t: TestContext, text: string, others: Record<string, s
       await drawn();
       await from.hover();
       await page.mouse.down();
-      const box = (await (to ?? canvas).boundingBox())!;
+      const box = (await (to ?? canvas.locator('.canvas-graph')).boundingBox())!;
       const [x, y] = to ? [box.width / 2, box.height / 2] : [45, box.height / 3];
       await page.mouse.move(box.x + x, box.y + y, { steps: 4 });
       await page.mouse.up();

@@ -11,7 +11,8 @@ const [LEGIBLE_ZOOM, PARTIAL_ZOOM] = [0.56, 0.8];
 
 /**
  * Fits the graph on opening, and again on a resize until the user has moved it. From then on
- * the view moves only to show the selected vertex. Returns what to call when the user moves it.
+ * the view moves only to show the selected vertex, or what an edit has pushed out of it. Returns
+ * what to call when the user moves it.
  */
 export function useView(placed: PlacedDrawing, selected: string | undefined): () => void {
   const { getViewport, setViewport } = useReactFlow();
@@ -57,6 +58,20 @@ export function useView(placed: PlacedDrawing, selected: string | undefined): ()
     isFitted.current = true;
   }, [width, height, isFitted, isMoved]);
 
+  /** Along each axis on which all vertices have room. */
+  const keepInView = (): void => {
+    const all = placed.layout.vertices;
+    const [left, top] = [Math.min(...all.map(({ x }) => x)), Math.min(...all.map(({ y }) => y))];
+    const across = Math.max(...all.map(({ x, width }) => x + width)) - left;
+    const down = Math.max(...all.map(({ y, height }) => y + height)) - top;
+    const [dx, dy] = distanceTo({ x: left, y: top, width: across, height: down });
+    const { x, y, zoom } = getViewport();
+    move(
+      across * zoom <= width - 2 * MARGIN ? x + dx : x,
+      down * zoom <= height - TOP_MARGIN - MARGIN ? y + dy : y,
+    );
+  };
+
   // A new layout may shift everything, so the vertex that is most in view keeps its place.
   const stayPut = useEffectEvent(() => {
     const before = previous.current;
@@ -73,6 +88,7 @@ export function useView(placed: PlacedDrawing, selected: string | undefined): ()
     if (!anchor) return fit();
     const [from, to, { x, y }] = [onScreen(anchor.from), onScreen(anchor.to), getViewport()];
     move(x + from.x - to.x, y + from.y - to.y);
+    if (!isMoved.current) keepInView();
   });
   useLayoutEffect(() => stayPut(), [placed]);
 
