@@ -34,12 +34,12 @@ async function talk(
   const endpoint = endpointOf({ provider, baseUrl: url || server.baseUrl, model: 'toy' }, env);
   const Model = provider === 'openai' ? OpenAiModel : AnthropicModel;
   const model = new Model(endpoint, { system: 'Be brief.', tools: [note] });
-  const workspace = {
+  const review = {
     proof: async () => ({ isProven: notes.length > 0, problem: 'no note', reason: 'No note.' }),
   };
   const bounds = new Bounds(limits);
   const emit = (event) => event.type === 'text' && (texts.push(event.text), onText());
-  const failure = await work({ model, tools: [note], workspace, bounds, emit }, 'Go.').then(
+  const failure = await work({ model, tools: [note], review, bounds, emit }, 'Go.').then(
     () => undefined,
     (thrown) => thrown,
   );
