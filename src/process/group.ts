@@ -97,7 +97,10 @@ export class ProcessGroup<Child extends Leader = ChildProcessWithoutNullStreams>
     const channel: SpawnOptions = command.messages
       ? { stdio: [...ends, 'ipc'], serialization: 'advanced' }
       : { stdio: [...ends] };
+    let unguard: (() => void) | undefined;
     try {
+      // The program is already running by the time `spawn` gives its id.
+      unguard = pipes && (await reaper.killHoldersIfKilled(pipes.childEnds));
       const early = command.prewarmed?.takeFor(args);
       const child = early ?? spawn(program, args, { cwd, env, detached: true, ...channel });
       if (child.pid === undefined) throw (await once(child, 'error'))[0];
@@ -112,6 +115,7 @@ export class ProcessGroup<Child extends Leader = ChildProcessWithoutNullStreams>
       pipes?.release();
       throw thrown;
     } finally {
+      unguard?.();
       for (const end of pipes?.childEnds ?? []) closeSync(end);
     }
   }

@@ -1,14 +1,16 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, readdirSync } from 'node:fs';
+import { closeSync, mkdirSync, readdirSync } from 'node:fs';
 import { createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { type TestContext, test } from 'node:test';
 
 import { describeEnding, ProcessGroup } from '../../src/process/group.js';
+import { PipePool } from '../../src/process/pipes.js';
 import { Reaper } from '../../src/process/reaper.js';
 import { scratchFolder } from '../relay/rig.js';
+import { needs } from '../support/needs.js';
 
 function shell(t: TestContext, script: string, ...args: string[]) {
   const reaper = new Reaper();
@@ -83,6 +85,65 @@ test('after a SIGKILL the reaper ends spinning grandchildren', async (t) => {
   host.kill('SIGKILL');
   await gone;
 });
+
+for (const [when, notes] of [
+  ['idle', 0],
+  ['far behind', 5000],
+] as const) {
+  test(
+    `a reaper that is ${when} ends a child whose id it was never told`,
+    needs('/proc'),
+    async (t) => {
+      const { command, connected } = await spinner(t);
+      // The host stops where it would give the id. The group's leader exits and leaves a child.
+      const script = `
+      import { ProcessGroup } from './src/process/group.ts';
+      import { PipePool } from './src/process/pipes.ts';
+      import { Reaper } from './src/process/reaper.ts';
+      const [reaper, pipes] = [new Reaper(), new PipePool()];
+      const lent = await pipes.lend();
+      pipes.lend = async () => lent;
+      for (let count = 0; count < ${notes}; count++) reaper.removeIfKilled('')();
+      reaper.killIfKilled = () => process.kill(process.pid, 'SIGSTOP');
+      const args = ['-c', '"$0" "$@" &', ...process.argv.slice(1)];
+      await ProcessGroup.start({ program: 'sh', args, pipes }, reaper);`;
+      const host = spawn(process.execPath, [
+        '--import=tsx',
+        '--input-type=module',
+        '-e',
+        script,
+        ...command,
+      ]);
+      const gone = once(await connected, 'close');
+      host.kill('SIGKILL');
+      await gone;
+    },
+  );
+}
+
+test(
+  'the reaper spares a process that holds the pipes in other places',
+  needs('/proc'),
+  async (t) => {
+    const reaper = new Reaper();
+    const { childEnds, stdin, stdout, stderr } = (await new PipePool().lend())!;
+    t.after(() => {
+      for (const stream of [stdin, stdout, stderr]) stream.destroy();
+      for (const end of childEnds) closeSync(end);
+    });
+    await reaper.killHoldersIfKilled(childEnds);
+    const child = spawn('sleep', ['600'], { detached: true, stdio: [...childEnds] });
+    const other = spawn('sleep', ['600'], {
+      detached: true,
+      stdio: ['pipe', 'pipe', 'pipe', ...childEnds],
+    });
+    const endings = [child, other].map(async (each) => (await once(each, 'exit'))[1]);
+    reaper.close();
+    await reaper.ended();
+    for (const each of [child, other]) each.kill('SIGTERM');
+    assert.deepEqual(await Promise.all(endings), ['SIGKILL', 'SIGTERM']);
+  },
+);
 
 test('the reaper removes what is still noted, whatever its name, and nothing else', async (t) => {
   const parent = scratchFolder(t);
