@@ -8,6 +8,7 @@ import { test } from 'node:test';
 
 import {
   addExample,
+  awaitChange,
   createFolder,
   deleteEntry,
   findFiles,
@@ -40,6 +41,16 @@ async function serve(t, files: Record<string, string | Buffer>) {
     (await served.call(listFolder, { path, limit })).entries.map((entry) => entry.path);
   return { stage, served, refusal, versionOf, list, at: (path) => stage.path(`project/${path}`) };
 }
+
+test('a wait ends when the file changes, and is refused for a hidden one', async (t) => {
+  const { served, refusal, versionOf, at } = await serve(t, { 'a.txt': 'one', '.env': 'one' });
+  const known = await versionOf('a.txt');
+  assert.equal(await served.call(awaitChange, { path: 'a.txt', known }), false);
+  const changed = served.call(awaitChange, { path: 'a.txt', known });
+  fs.writeFileSync(at('a.txt'), 'two');
+  assert.equal(await changed, true);
+  assert.match(await refusal(awaitChange, { path: '.env', known }), /hidden/);
+});
 
 test('a save keeps the mode and the links, and never replaces a text that it has not seen', async (t) => {
   const { served, refusal, versionOf, at } = await serve(t, {

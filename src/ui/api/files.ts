@@ -46,6 +46,13 @@ export const readFile = endpoint<FileContent | null>(
   MEMBER,
 )({ path, known: v.optional(v.string()) });
 
+/** True as soon as the file is not a text of the version `known`, or false after some seconds. */
+export const awaitChange = endpoint<boolean>(
+  'GET',
+  '/api/files/change',
+  MEMBER,
+)({ path, known: v.string() });
+
 /** A `Conflict` unless the file still has `version`. With none, the file must not exist. */
 export const saveFile = endpoint<Saved & { version: string }>(
   'POST',

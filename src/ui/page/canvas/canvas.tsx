@@ -29,7 +29,7 @@ function AnalysedCanvas({
 }: {
   analysis: NonNullable<OpenMachine['analysis']>;
 }): ReactNode {
-  const { path, text, selected, statuses, edit, undo, redo } = useOpenMachine();
+  const { path, text, selected, edit, undo, redo } = useOpenMachine();
   const { machine, caps } = useMachineDrawing(path, analysis);
   const isCurrent = machine.text === text;
   const { id, selection, key, choose, followRename } = useSelection(machine, isCurrent);
@@ -147,13 +147,7 @@ function AnalysedCanvas({
               {addButton}
             </Empty>
           ) : (
-            <Graph
-              drawing={machine.drawing}
-              statuses={statuses}
-              selected={id}
-              onSelect={choose}
-              onWire={onWire}
-            />
+            <Graph drawing={machine.drawing} selected={id} onSelect={choose} onWire={onWire} />
           )}
         </div>
         {selection && (

@@ -8,9 +8,9 @@ import {
   type XYPosition,
 } from '@xyflow/react';
 import { CircleAlert, Flag, LogIn, Repeat } from 'lucide-react';
-import { createContext, type ReactNode, use } from 'react';
+import { type ReactNode, use } from 'react';
 
-import type { StepStatus } from '../editor/open-machine.js';
+import { StatusesContext } from '../editor/statuses.js';
 import { fullType, type Port, shortType } from './drawing.js';
 import {
   type BoxNode,
@@ -20,9 +20,6 @@ import {
   type VertexNode,
   type WireEdge,
 } from './geometry.js';
-
-/** Statuses are kept out of React Flow's nodes, since a run changes them several times a second. */
-export const StatusContext = createContext<ReadonlyMap<string, StepStatus>>(new Map());
 
 function Ports(props: { ports: readonly Port[]; isTop: boolean; canWire: boolean }): ReactNode {
   const { ports, isTop, canWire } = props;
@@ -61,7 +58,7 @@ function Ports(props: { ports: readonly Port[]; isTop: boolean; canWire: boolean
 
 function VertexCard({ data: { vertex }, isConnectable }: NodeProps<VertexNode>): ReactNode {
   const { kind, name, title, badge, detail, problem } = vertex;
-  const statuses = use(StatusContext);
+  const statuses = use(StatusesContext);
   const status = kind === 'step' ? statuses.get(name) : undefined;
   return (
     <div className="vertex" data-kind={kind} data-tone={problem ? 'danger' : status?.tone}>

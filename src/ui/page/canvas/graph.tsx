@@ -21,9 +21,8 @@ import {
 } from 'react';
 
 import { ErrorNotice } from '../common/messages.js';
-import type { StepStatus } from '../editor/open-machine.js';
 import type { Drawing } from './drawing.js';
-import { EDGE_TYPES, NODE_TYPES, StatusContext } from './elements.js';
+import { EDGE_TYPES, NODE_TYPES } from './elements.js';
 import {
   type BoxNode,
   edgesOf,
@@ -40,7 +39,6 @@ import { useView } from './use-view.js';
 const MAX_STEPS = 500;
 /** Above this, vertices out of view are not rendered. */
 const MANY_VERTICES = 60;
-const NO_STATUSES = new Map<string, StepStatus>();
 const DIRECTIONS: Readonly<Record<string, readonly [x: number, y: number]>> = {
   ArrowUp: [0, -1],
   ArrowDown: [0, 1],
@@ -50,7 +48,6 @@ const DIRECTIONS: Readonly<Record<string, readonly [x: number, y: number]>> = {
 
 export interface GraphProps {
   readonly drawing: Drawing;
-  readonly statuses?: ReadonlyMap<string, StepStatus> | undefined;
   /** The id of a vertex or of a wire. */
   readonly selected: string | undefined;
   readonly onSelect: (id: string | undefined) => void;
@@ -72,7 +69,7 @@ export function Graph(props: GraphProps): ReactNode {
 }
 
 function LaidOutGraph(props: GraphProps): ReactNode {
-  const { drawing, statuses = NO_STATUSES, selected } = props;
+  const { drawing, selected } = props;
   const { placed, error } = useLayout(drawing);
   // The handlers change with every key that is typed, which must not render the graph again.
   const handlers = useRef(props);
@@ -85,18 +82,16 @@ function LaidOutGraph(props: GraphProps): ReactNode {
     );
   return (
     <div className="graph" aria-busy={placed?.drawing !== drawing}>
-      <StatusContext value={statuses}>
-        <ReactFlowProvider>
-          {placed && (
-            <PlacedGraph
-              placed={placed}
-              selected={selected}
-              handlers={handlers}
-              canEdit={!!props.onWire}
-            />
-          )}
-        </ReactFlowProvider>
-      </StatusContext>
+      <ReactFlowProvider>
+        {placed && (
+          <PlacedGraph
+            placed={placed}
+            selected={selected}
+            handlers={handlers}
+            canEdit={!!props.onWire}
+          />
+        )}
+      </ReactFlowProvider>
     </div>
   );
 }

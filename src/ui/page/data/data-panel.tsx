@@ -3,7 +3,7 @@ import '../runs/runs.css';
 
 import { useMutation } from '@tanstack/react-query';
 import { FlaskConical, RefreshCw, SlidersHorizontal, TriangleAlert, X } from 'lucide-react';
-import { type ReactNode, useEffect, useRef, useState } from 'react';
+import { type ReactNode, use, useEffect, useRef, useState } from 'react';
 
 import type { PlanJson } from '../../../plan/json.js';
 import { listValues, type Tried, tryMachine } from '../../api/try.js';
@@ -12,6 +12,7 @@ import { Empty, ErrorNotice } from '../common/messages.js';
 import { IfTrusted } from '../common/session.js';
 import { useEditedFiles } from '../editor/edited-files.js';
 import { useOpenMachine } from '../editor/open-machine.js';
+import { SetStatusesContext } from '../editor/statuses.js';
 import { UnsavedNotice } from '../editor/unsaved-notice.js';
 import { useSampleForm } from './sample-form.js';
 import type { Picked } from './step-values.js';
@@ -51,7 +52,8 @@ export default function DataPanel(): ReactNode {
 }
 
 function Trying({ plan }: { plan: PlanJson }): ReactNode {
-  const { path, text, setStatuses } = useOpenMachine();
+  const { path, text } = useOpenMachine();
+  const setStatuses = use(SetStatusesContext);
   const { sample, fields } = useSampleForm(plan);
   const [shown, setShown] = useState(latest.get(path)?.shown);
   const [picked, setPicked] = useState(latest.get(path)?.picked);

@@ -12,6 +12,7 @@ import type { EditedFile } from './edited-file.js';
 import { FileViewer } from './file-viewer.js';
 import { useOpenMachine } from './open-machine.js';
 import { CanvasPanel, FlowPanel } from './panels.js';
+import { StatusesProvider } from './statuses.js';
 
 const GRAPH_VIEWS = ['Text', 'Both', 'Canvas'] as const;
 const TABLE_VIEWS = ['Edit', 'Table'] as const;
@@ -99,7 +100,7 @@ export function FileEditor({ file, view }: { file: EditedFile; view: View }): Re
   const showsTable = isTable(file.path) && view === 'Table';
   const showsCanvas = isRunnable(file.path, file.text) && view !== 'Text';
   return (
-    <>
+    <StatusesProvider>
       <DiskNotice file={file} />
       <ErrorNotice error={file.saveError} />
       <div className="panes">
@@ -124,7 +125,7 @@ export function FileEditor({ file, view }: { file: EditedFile; view: View }): Re
         )}
       </div>
       <Drawer />
-    </>
+    </StatusesProvider>
   );
 }
 

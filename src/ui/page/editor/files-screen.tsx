@@ -1,14 +1,11 @@
 import './files-screen.css';
 
-import { useQuery } from '@tanstack/react-query';
 import { PanelLeft, Sparkles } from 'lucide-react';
 import { type ReactNode, useCallback, useState } from 'react';
 
-import { readFile } from '../../api/files.js';
 import { LazyPart } from '../common/lazy-part.js';
 import { ErrorNotice } from '../common/messages.js';
 import { folderOf, nameOf, useAddressedPath } from './address.js';
-import { useEditedFiles } from './edited-files.js';
 import { type EntryAction, EntryDialog } from './entry-dialogs.js';
 import { EditorTools, FileEditor, type View, viewsOf } from './file-editor.js';
 import { FileList } from './file-list.js';
@@ -17,25 +14,15 @@ import { BuilderPanel } from './panels.js';
 import { UneditedFile } from './unedited-file.js';
 import { dropHandlers, type Upload, UploadDialog } from './upload.js';
 import { useMachine } from './use-machine.js';
+import { useOpenFile } from './use-open-file.js';
 import { Welcome } from './welcome.js';
 
-/** Asking works on every file system and with every way of saving, and holds no connection. */
-const POLL_MS = 400;
 const BUILDER_KEY = 'capdag.builder';
 const NARROW_PIXELS = 1200;
 
 export function FilesScreen(): ReactNode {
-  const [path, files] = [useAddressedPath(), useEditedFiles()];
-  const { data: content, error } = useQuery({
-    queryKey: [readFile.path, 'open', path],
-    queryFn: () => files.load(path!),
-    enabled: path !== undefined,
-    // Each new attempt would clear the error of a path that cannot be opened.
-    refetchInterval: ({ state }) =>
-      state.data !== undefined || files.get(path ?? '') ? POLL_MS : false,
-    gcTime: 0,
-  });
-  const file = path === undefined ? undefined : files.get(path);
+  const path = useAddressedPath();
+  const { file, content, error } = useOpenFile(path);
 
   const { views, usual, key } = viewsOf(path ?? '');
   const [chosen, setChosen] = useState<View>();

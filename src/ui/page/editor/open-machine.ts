@@ -19,8 +19,6 @@ export interface OpenMachine {
   readonly analysis: (Analysis & { readonly text: string }) | undefined;
   /** The name of a step, as in the plan. */
   readonly selected: string | undefined;
-  /** By step name. */
-  readonly statuses: ReadonlyMap<string, StepStatus>;
   /** One step of the undo history. */
   readonly edit: (changes: readonly TextChange[]) => void;
   readonly undo: () => void;
@@ -32,7 +30,6 @@ export interface OpenMachine {
   /** Rejects if the file could not be saved, as in a conflict. */
   readonly save: () => Promise<void>;
   readonly select: (step: string | undefined) => void;
-  readonly setStatuses: (statuses: ReadonlyMap<string, StepStatus>) => void;
 }
 
 export const OpenMachineContext = createContext<OpenMachine | undefined>(undefined);

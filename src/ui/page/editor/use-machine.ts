@@ -11,7 +11,6 @@ import type { EditedFile } from './edited-file.js';
 import { highlight } from './highlight.js';
 import type { OpenMachine } from './open-machine.js';
 
-const NO_STATUSES: OpenMachine['statuses'] = new Map();
 const TYPING_PAUSE_MS = 80;
 /** Only the engine knows which settings, modules and other machines an answer depends on. */
 const RECHECK_MS = 1500;
@@ -22,7 +21,6 @@ export function useMachine(
   showText: () => void,
 ): { machine: OpenMachine | undefined; error: Error | null } {
   const [selected, select] = useStateOf<string | undefined>(file, undefined);
-  const [statuses, setStatuses] = useStateOf(file, NO_STATUSES);
   const { analysis, error } = useAnalysis(file);
   const actions = useMemo(
     () =>
@@ -47,8 +45,8 @@ export function useMachine(
   );
   const text = file?.text ?? '';
   const machine = useMemo(
-    () => actions && { ...actions, text, analysis, selected, statuses, select, setStatuses },
-    [actions, text, analysis, selected, statuses, select, setStatuses],
+    () => actions && { ...actions, text, analysis, selected, select },
+    [actions, text, analysis, selected, select],
   );
   return { machine, error };
 }
@@ -66,7 +64,7 @@ function useAnalysis(file: EditedFile | undefined): {
   error: Error | null;
 } {
   const { isTrusted } = useSession();
-  const { data, error, refetch, isFetching } = useQuery({
+  const { data, error, refetch } = useQuery({
     queryKey: [analyse.path, 'open', file?.path, isTrusted],
     queryFn: async ({ signal }) => {
       const { path, text } = file!;
@@ -79,10 +77,20 @@ function useAnalysis(file: EditedFile | undefined): {
   const text = file?.text;
   const isBehind = data !== undefined && data.text !== text;
   useEffect(() => {
-    if (isFetching || !isBehind || error) return;
-    const timer = setTimeout(() => void refetch().catch(reportError), TYPING_PAUSE_MS);
-    return () => clearTimeout(timer);
-  }, [text, isBehind, isFetching, error, refetch]);
+    if (!isBehind || error) return;
+    // A check that is under way is left to finish. If it is of an older text, another follows.
+    let isWanted = true;
+    const catchUp = async (): Promise<void> => {
+      let checked;
+      do checked = await refetch({ cancelRefetch: false });
+      while (isWanted && checked.isSuccess && checked.data.text !== text);
+    };
+    const timer = setTimeout(() => void catchUp().catch(reportError), TYPING_PAUSE_MS);
+    return () => {
+      isWanted = false;
+      clearTimeout(timer);
+    };
+  }, [text, isBehind, error, refetch]);
 
   useEffect(() => {
     if (!file || data?.text !== file.text) return;

@@ -1,7 +1,7 @@
 import './runs.css';
 
 import { CirclePlay, TriangleAlert } from 'lucide-react';
-import { type ReactNode, useEffect, useState } from 'react';
+import { type ReactNode, use, useEffect, useState } from 'react';
 import { Link } from 'wouter';
 
 import { counted, duration } from '../../../report/format.js';
@@ -12,6 +12,7 @@ import { IfTrusted } from '../common/session.js';
 import { Time } from '../common/time.js';
 import { isMachine } from '../editor/address.js';
 import { useOpenMachine } from '../editor/open-machine.js';
+import { SetStatusesContext } from '../editor/statuses.js';
 import { FlowForm } from './flow-form.js';
 import { LaunchForm } from './launch-form.js';
 import { StepTable } from './steps.js';
@@ -108,7 +109,8 @@ function LatestRun({ id, isOwn }: { id: string; isOwn: boolean }): ReactNode {
 
 /** The canvas shows a run while it goes, and then its end until the machine is edited. */
 function OnCanvas({ run, isOwn }: { run: RunDetails; isOwn: boolean }): ReactNode {
-  const { text, setStatuses } = useOpenMachine();
+  const { text } = useOpenMachine();
+  const setStatuses = use(SetStatusesContext);
   const statuses = useStatuses(run);
   const isRunning = run.outcome === 'running';
   const [shownFor, setShownFor] = useState(isOwn ? text : undefined);

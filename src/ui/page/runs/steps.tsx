@@ -7,6 +7,7 @@ import { getRunMachine, type RunDetails } from '../../api/runs.js';
 import { PlanGraph } from '../canvas/plan-graph.js';
 import { Empty, ErrorNotice } from '../common/messages.js';
 import { useAnswer } from '../common/queries.js';
+import { StatusesContext } from '../editor/statuses.js';
 import { stateOf, stepsOf, useStatuses } from './use-run.js';
 
 const STATISTICS: Record<string, (stats: StatsRecord) => string> = {
@@ -28,7 +29,9 @@ export function StepsTab({ run }: { run: RunDetails }): ReactNode {
       <ErrorNotice error={error} />
       {data?.plan && (
         <div className="run-graph">
-          <PlanGraph plan={data.plan} statuses={statuses} />
+          <StatusesContext value={statuses}>
+            <PlanGraph plan={data.plan} />
+          </StatusesContext>
         </div>
       )}
       {!progress && (

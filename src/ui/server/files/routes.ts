@@ -2,12 +2,15 @@ import { randomUUID } from 'node:crypto';
 import { lstatSync, renameSync } from 'node:fs';
 import { readdir, rm, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, normalize } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 import { toFailure, usage } from '../../../events/failure.js';
 import { pathIn } from '../../../io/path-in.js';
 import { below, makeFolder } from '../../../io/paths.js';
 import {
+  awaitChange,
   createFolder,
+  type FileContent,
   deleteEntry,
   findFiles,
   findUses,
@@ -24,6 +27,11 @@ import { Folders } from './listing.js';
 import { readContent, requireFree, saveText } from './text.js';
 import { usesOf } from './uses.js';
 
+/** Looking again works on every file system and with every way of saving. */
+const LOOK_MS = 250;
+/** A wait is short, since it holds one of the six connections that a browser allows. */
+const LOOKS = 12;
+
 export function fileRoutes(project: Project): Route[] {
   const { committer, folder } = project;
   const folders = new Folders(folder);
@@ -31,12 +39,13 @@ export function fileRoutes(project: Project): Route[] {
     ...exampleRoutes(project),
     route(listFolder, ({ path, limit }) => folders.list(path, limit)),
     route(findFiles, ({ text }, { signal }) => folders.find(text, signal)),
-    route(readFile, ({ path, known }) => {
-      // The engine names a file by where it really is, and so must the editor.
-      const target = pathIn(folder, path);
-      if (target !== path) return { kind: 'link' as const, target };
-      const content = readContent(folder, path);
-      return content.kind === 'text' && content.version === known ? null : content;
+    route(readFile, ({ path, known }) => readUnlessKnown(folder, path, known)),
+    route(awaitChange, async ({ path, known }, { signal }) => {
+      for (let look = 0; look < LOOKS && !signal.aborted; look++) {
+        await sleep(LOOK_MS);
+        if (readUnlessKnown(folder, path, known)) return true;
+      }
+      return false;
     }),
     route(saveFile, async ({ path, text, version }, { caller }) => {
       folders.expire();
@@ -70,6 +79,14 @@ export function fileRoutes(project: Project): Route[] {
       folders.expire();
     }),
   ];
+}
+
+function readUnlessKnown(folder: string, path: string, known?: string): FileContent | null {
+  // The engine names a file by where it really is, and so must the editor.
+  const target = pathIn(folder, path);
+  if (target !== path) return { kind: 'link', target };
+  const content = readContent(folder, path);
+  return content.kind === 'text' && content.version === known ? null : content;
 }
 
 /** The absolute path of a folder's entry. For a link, that is the link and not what it leads to. */
