@@ -14,8 +14,8 @@ import type { StepStatus } from '../editor/open-machine.js';
  * connection of its own, pauses in a hidden tab, and goes on after a reload or a new server.
  */
 export const LIST_MS = 1500;
-/** A run that seems lost may yet get its verdict. */
-const POLL_MS: Partial<Record<string, number>> = { running: 500, lost: 5000 };
+/** Drawing each answer takes processor time from the run. One that seems lost may yet get its verdict. */
+const POLL_MS: Partial<Record<string, number>> = { running: 1000, lost: 5000 };
 
 const TONES: Partial<Record<StepState, Tone>> = {
   running: 'accent',
