@@ -2,7 +2,7 @@ import { lstatSync, renameSync, rmSync, utimesSync } from 'node:fs';
 
 import type { Call, Item } from 'capdag/sdk';
 
-import type { Workspace } from './workspace.js';
+import type { ScratchFiles } from './scratch-files.js';
 
 const MIN_REUSED_BYTES = 1 << 16;
 
@@ -18,7 +18,7 @@ export class ArgumentCopies {
   async lend(
     item: Item,
     name: string,
-    workspace: Workspace,
+    workspace: ScratchFiles,
     call: Call,
   ): Promise<{ path: string; giveBack?: () => void }> {
     if (item.inMemory && item.roughSize < MIN_REUSED_BYTES)

@@ -4,7 +4,7 @@ import {
   CapError,
   type Finished,
   PIPE_BYTES,
-  type Place,
+  type SpawnOptions,
   ProgramStarter,
   type Running,
 } from 'capdag/sdk';
@@ -21,7 +21,7 @@ const READ_AFTER_FULL_PIPE = 16;
 
 /** Starts the programs of one command. */
 export class CommandStarter {
-  private place: Place | undefined;
+  private place: SpawnOptions | undefined;
   private toReadAtOnce = 0;
 
   constructor(
@@ -59,7 +59,7 @@ export class CommandStarter {
   }
 }
 
-function placeOf(definition: CommandDefinition): Place {
+function placeOf(definition: CommandDefinition): SpawnOptions {
   const cwd = workingFolder(definition);
   const own = ownVariables(definition, requireVariable);
   return ProgramStarter.place(cwd, { ...process.env, PWD: cwd, ...own });

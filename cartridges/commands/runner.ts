@@ -20,7 +20,7 @@ import { requireVariable, workingFolder } from './environment.js';
 import { Output } from './output.js';
 import { passRecording } from './recording.js';
 import { sourceParts } from './source-parts.js';
-import { isGenericExtension, nameFor, rest, Workspace } from './workspace.js';
+import { isGenericExtension, nameFor, rest, ScratchFiles } from './scratch-files.js';
 
 export type CommandArguments = Readonly<Record<string, string | Item>>;
 
@@ -56,7 +56,7 @@ export class CommandRunner {
     const { definition, line, cwd } = this;
     const inputFile = definition.readsFiles ? call.inputFile : undefined;
     const input = inputFile === undefined ? sent : piecesOfFile(inputFile, sent!, call);
-    const workspace = new Workspace(call);
+    const workspace = new ScratchFiles(call);
     const substitutions: Substitutions = new Map();
     const planned = call.wiring?.extension ?? 'bin';
     const extension =
@@ -147,7 +147,7 @@ export class CommandRunner {
   private async fillArguments(
     values: CommandArguments,
     substitutions: Substitutions,
-    space: Workspace,
+    space: ScratchFiles,
     call: Call,
   ): Promise<(() => void)[]> {
     const lent: (() => void)[] = [];
@@ -174,7 +174,7 @@ export class CommandRunner {
   private async fillInput(
     input: Input,
     to: Substitutions,
-    space: Workspace,
+    space: ScratchFiles,
     path: string | undefined,
   ): Promise<Item | undefined> {
     const pieces: Buffer[] = [];
@@ -210,7 +210,7 @@ function trusted(path: string): Substitution {
   return { texts: [path], isData: false };
 }
 
-async function copyEach(items: Input, workspace: Workspace, extension: string): Promise<string[]> {
+async function copyEach(items: Input, workspace: ScratchFiles, extension: string): Promise<string[]> {
   const paths: string[] = [];
   let size = 0;
   for await (const item of items) {

@@ -13,7 +13,7 @@ export function isNumber(text: string): boolean {
 }
 
 /** The nearest double. The text must pass `isNumber`. */
-export function nearest(text: string): number {
+export function nearestDouble(text: string): number {
   return Decimal.short(text)?.near ?? Number(text);
 }
 

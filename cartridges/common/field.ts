@@ -3,7 +3,7 @@ import { CapError } from 'capdag/sdk';
 import { Decimal, isNumber } from './decimal.js';
 import { membersOf } from './json-text.js';
 import { DECIMAL_HINT, isLocalNumber } from './local-number.js';
-import type { Column, JsonRecord, Records } from './record.js';
+import type { RecordColumn, JsonRecord, Records } from './record.js';
 import { quote } from './strings.js';
 
 const LISTED_NAMES = 20;
@@ -22,7 +22,7 @@ export class Field {
   }
 
   /** Its values in these records, where it may be in another letter case. A path takes a lone record. */
-  columnIn(records: Records): Column | undefined {
+  columnIn(records: Records): RecordColumn | undefined {
     const isPath = this.mayBePath && !this.isNamedIn(records.first);
     const name = isPath ? records.first.reach(this.name) : this.keyIn(records);
     if (name === undefined) this.lacking ??= records.first;
@@ -41,7 +41,7 @@ export class Field {
   }
 
   /** A cell of its column. Throws unless that is clearly a number. */
-  numberIn(column: Column, row: number, cell = column.cell(row)): string {
+  numberIn(column: RecordColumn, row: number, cell = column.cell(row)): string {
     const isAmbiguous = column.isAmbiguous(row);
     if (!isAmbiguous && isNumber(cell)) return cell;
     const problem = isAmbiguous ? 'has a point that may not mark decimals' : 'is not a number';
@@ -53,7 +53,7 @@ export class Field {
   }
 
   /** The same, as its value. */
-  decimalIn(column: Column, row: number): Decimal {
+  decimalIn(column: RecordColumn, row: number): Decimal {
     const cell = column.cell(row);
     const short = column.isAmbiguous(row) ? undefined : Decimal.short(cell);
     return short ?? Decimal.of(this.numberIn(column, row, cell));

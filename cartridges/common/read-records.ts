@@ -4,7 +4,7 @@ import type { Field } from './field.js';
 import type { JsonRow } from './json-row.js';
 import { RecordBlock } from './record-block.js';
 import { JsonRecord, type Records } from './record.js';
-import { learnShape, type Shape, shapedRecordAt } from './shapes.js';
+import { learnShape, type RecordShape, shapedRecordAt } from './shapes.js';
 
 /** Rows are made this many at a time, so that they die in V8's young generation. */
 const MAX_RUN = 512;
@@ -46,7 +46,7 @@ export function recordOf(text: string): Records {
 
 function addFollowing(
   rows: JsonRow[],
-  shape: Shape,
+  shape: RecordShape,
   contents: readonly unknown[],
   from: number,
 ): void {

@@ -1,10 +1,10 @@
-import type { Block } from 'capdag/sdk';
+import type { ItemBlock } from 'capdag/sdk';
 
 import { escaped, unquoted } from './json-text.js';
-import { type Column, JsonRecord, type Records } from './record.js';
+import { type RecordColumn, JsonRecord, type Records } from './record.js';
 
 /** The values of one record. It may hold more, to which its layout gives no name. */
-export type Row = readonly string[] | TextRow;
+export type RecordRow = readonly string[] | TextRow;
 
 /** A row whose values are parts of a text, and become strings only if they are asked for. */
 export interface TextRow {
@@ -13,9 +13,9 @@ export interface TextRow {
   valueAt(place: number): string;
 }
 
-const isList = Array.isArray as (row: Row) => row is readonly string[];
+const isList = Array.isArray as (row: RecordRow) => row is readonly string[];
 
-export function valueIn(row: Row, place: number): string {
+export function valueIn(row: RecordRow, place: number): string {
   return isList(row) ? row[place]! : row.valueAt(place);
 }
 
@@ -63,7 +63,7 @@ export class Layout {
     return new Layout(this.places, form);
   }
 
-  textOf(row: Row): string {
+  textOf(row: RecordRow): string {
     const { form, joints, order } = this;
     if (form === 'record and json') return valueIn(row, 0);
     let text = joints[0]!;
@@ -75,7 +75,7 @@ export class Layout {
   }
 
   /** The length of their JSON, roughly: short rows are taken to be like a sample of them. */
-  sizeOf(rows: readonly Row[]): number {
+  sizeOf(rows: readonly RecordRow[]): number {
     if (this.form === 'record and json') return rows.reduce((sum, { length }) => sum + length, 0);
     let size = this.overhead * rows.length;
     for (let at = 0, share = 1; at < rows.length; at++) {
@@ -91,13 +91,13 @@ export class Layout {
 }
 
 /** Records of one layout. They pass between fused steps as they are, with no JSON written or parsed. */
-export class RecordBlock implements Block, Records {
+export class RecordBlock implements ItemBlock, Records {
   readonly length: number;
   private knownSize: number | undefined;
 
   constructor(
     readonly layout: Layout,
-    private readonly rows: readonly Row[],
+    private readonly rows: readonly RecordRow[],
   ) {
     this.length = rows.length;
   }
@@ -129,12 +129,12 @@ export class RecordBlock implements Block, Records {
     return this.layout.places.has(name);
   }
 
-  column(name: string): Column {
+  column(name: string): RecordColumn {
     return new RowColumn(this.rows, this.layout.places.get(name)!, this.layout.form === 'cells');
   }
 
   /** The same records with just these columns of theirs, under the names given. */
-  withOnly(columns: readonly (readonly [string, Column])[]): RecordBlock {
+  withOnly(columns: readonly (readonly [string, RecordColumn])[]): RecordBlock {
     const places = columns.map(([name, column]) => [name, (column as RowColumn).place] as const);
     return new RecordBlock(
       new Layout(places, this.layout.form === 'cells' ? 'cells' : 'json'),
@@ -143,9 +143,9 @@ export class RecordBlock implements Block, Records {
   }
 }
 
-class RowColumn implements Column {
+class RowColumn implements RecordColumn {
   constructor(
-    private readonly rows: readonly Row[],
+    private readonly rows: readonly RecordRow[],
     readonly place: number,
     private readonly hasCells: boolean,
   ) {}

@@ -10,11 +10,11 @@ export interface Records {
   /** The first of them. */
   readonly first: JsonRecord;
   has(name: string): boolean;
-  column(name: string): Column;
+  column(name: string): RecordColumn;
 }
 
 /** The value that each of some records has under one name. */
-export interface Column {
+export interface RecordColumn {
   /** As a table shows it: a string bare, null empty, anything else as its JSON. */
   cell(row: number): string;
   /** As it is written. */
@@ -68,13 +68,13 @@ export class JsonRecord implements Records {
     return name;
   }
 
-  column(name: string): Column {
+  column(name: string): RecordColumn {
     return new Member(this, this.paths?.get(name) ?? [name]);
   }
 }
 
 /** It looks for its JSON in the record's text only if the parsed value will not do. */
-class Member implements Column {
+class Member implements RecordColumn {
   private readonly value: unknown;
 
   constructor(

@@ -33,7 +33,7 @@ export function endOfFlatRecord(text: string, start: number): number | undefined
 }
 
 /** Records that have certain names, and either a blank after each colon and comma, or none. */
-export class Shape {
+export class RecordShape {
   /** Of rows as they are written. */
   readonly layout: Layout;
   /** Of rows that are made compact. */
@@ -72,7 +72,7 @@ export class Shape {
   }
 }
 
-const shapes: Shape[] = [];
+const shapes: RecordShape[] = [];
 let [misses, nextTry] = [0, MIN_GAP];
 
 /** The record that begins at `start`, if it has a shape that has been learnt. */
@@ -80,7 +80,7 @@ export function shapedRecordAt(
   text: string,
   start: number,
   makesCompact = false,
-): { shape: Shape; row: JsonRow } | undefined {
+): { shape: RecordShape; row: JsonRow } | undefined {
   for (const shape of shapes) {
     const row = shape.rowAt(text, start, makesCompact);
     if (row) return { shape, row };
@@ -101,7 +101,7 @@ export function learnShape(text: string): void {
   const source = `\\{${parts.join(`,${gap}`)}\\}`;
   if (source.length > MAX_PATTERN_LENGTH) return;
   const names = members.map(([name]) => copyOf(name));
-  const shape = new Shape(new RegExp(source, 'y'), names, gap);
+  const shape = new RecordShape(new RegExp(source, 'y'), names, gap);
   if (shape.rowAt(text, 0)?.end !== text.length) return;
   shapes.unshift(shape);
   shapes.length = Math.min(shapes.length, MAX_SHAPES);

@@ -4,7 +4,7 @@ import { badArgument, checkCount, checkedChoice, namesIn } from '../common/argum
 import { inBlocks } from '../common/blocks.js';
 import { emitRecords } from '../common/emit.js';
 import { quote } from '../common/strings.js';
-import type { CsvOptions, Table } from './csv/table.js';
+import type { CsvOptions, CsvTable } from './csv/table.js';
 import { type Decoder, decoderFor } from './decoder.js';
 import { noteCutRecord, RECORDS_OUT } from './records.js';
 
@@ -43,10 +43,10 @@ export const csvRows = cap<Buffer, CsvArguments>({
       totals: checkedChoice('totals', args.totals, ['drop', 'keep']),
     };
     let decoder: Decoder | undefined;
-    let table: Table | undefined;
+    let table: CsvTable | undefined;
     const read = async (piece?: Buffer): Promise<void> => {
       decoder ??= await decoderFor(encoding, ENCODING_HINT);
-      table ??= new (await import('./csv/table.js')).Table({ ...options, isTsv: isTsv(call) });
+      table ??= new (await import('./csv/table.js')).CsvTable({ ...options, isTsv: isTsv(call) });
       table.wasStopped = piece === undefined && call.wasStopped;
       const text = piece === undefined ? decoder.end() : decoder.push(piece);
       await emitRecords(call, table.blocks(text, piece === undefined));

@@ -15,7 +15,7 @@ import { escaped, membersOf, objectJson } from '../common/json-text.js';
 import { withPaths } from '../common/paths.js';
 import { recordOf, recordsIn } from '../common/read-records.js';
 import { RecordBlock } from '../common/record-block.js';
-import type { Column, Records } from '../common/record.js';
+import type { RecordColumn, Records } from '../common/record.js';
 import { withoutBom } from '../common/strings.js';
 import { RECORDS_IN, RECORDS_OUT } from './records.js';
 
@@ -39,7 +39,7 @@ export const pick = cap<Item, { fields: string }>({
 });
 
 function withOnly(fields: readonly Field[], records: Records): (RecordBlock | string)[] {
-  const columns: [string, Column][] = [];
+  const columns: [string, RecordColumn][] = [];
   for (const field of fields) {
     const column = field.columnIn(records);
     if (column) columns.push([field.name, column]);

@@ -8,7 +8,7 @@ import { GroupTable } from '../common/group-table.js';
 import { AMBIGUOUS, escaped, objectJson } from '../common/json-text.js';
 import { withPaths } from '../common/paths.js';
 import { recordsIn } from '../common/read-records.js';
-import type { Column, Records } from '../common/record.js';
+import type { RecordColumn, Records } from '../common/record.js';
 import { copyOf } from '../common/strings.js';
 import { RECORDS_IN } from './records.js';
 
@@ -94,7 +94,7 @@ function addUp(
   groups: GroupTable<GroupTotals>,
 ): void {
   const keys = by.columnIn(records);
-  const columns: Column[] = [];
+  const columns: RecordColumn[] = [];
   for (let row = 0; row < records.length; row++) {
     const totals = keys ? groupOf(keys, row, groups) : groups.of(`${JSON_MARK}null`);
     const isFirst = totals.count++ === 0;
@@ -106,13 +106,13 @@ function addUp(
   }
 }
 
-function requiredIn(records: Records, field: Field): Column {
+function requiredIn(records: Records, field: Field): RecordColumn {
   const column = field.columnIn(records);
   if (column === undefined) throw field.missing('a record has no', records.first);
   return column;
 }
 
-function groupOf(keys: Column, row: number, groups: GroupTable<GroupTotals>): GroupTotals {
+function groupOf(keys: RecordColumn, row: number, groups: GroupTable<GroupTotals>): GroupTotals {
   const cell = keys.cell(row);
   if (keys.isString(row)) {
     const key = cell.startsWith(JSON_MARK) ? `${JSON_MARK}"${escaped(cell)}"` : cell;

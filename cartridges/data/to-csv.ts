@@ -4,7 +4,7 @@ import { DiskList } from '../common/disk-list.js';
 import { emitPaced } from '../common/emit.js';
 import { DECIMAL_HINT } from '../common/local-number.js';
 import { recordsIn } from '../common/read-records.js';
-import type { Column, Records } from '../common/record.js';
+import type { RecordColumn, Records } from '../common/record.js';
 import { copyOf, quote } from '../common/strings.js';
 import { csvCell, widened } from './csv/write.js';
 import { RECORDS_IN } from './records.js';
@@ -33,7 +33,7 @@ export const toCsv = cap<Item, { exact: boolean }>({
     const add = (records: Records): void => {
       const { names } = records;
       const given = names.map((name) => records.column(name));
-      const columns: (Column | undefined)[] = [];
+      const columns: (RecordColumn | undefined)[] = [];
       names.forEach((name, at) => {
         if (!places.has(name)) places.set(copyOf(name), places.size);
         columns[places.get(name)!] = given[at];

@@ -1,12 +1,12 @@
 import { cap, CapError, type Item } from 'capdag/sdk';
 
 import { badArgument } from '../common/arguments.js';
-import { compareNumbers, isNumber, nearest } from '../common/decimal.js';
+import { compareNumbers, isNumber, nearestDouble } from '../common/decimal.js';
 import { Field } from '../common/field.js';
 import { withPaths } from '../common/paths.js';
 import { patternCompiler } from '../common/pattern.js';
 import { recordsIn } from '../common/read-records.js';
-import type { Column } from '../common/record.js';
+import type { RecordColumn } from '../common/record.js';
 import { quote } from '../common/strings.js';
 import { RECORDS_IN, RECORDS_OUT } from './records.js';
 
@@ -17,7 +17,7 @@ interface Conditions {
   readonly below?: string;
 }
 
-type Test = (cell: string, column: Column, row: number) => boolean;
+type Test = (cell: string, column: RecordColumn, row: number) => boolean;
 
 const compile = patternCompiler('matches');
 
@@ -58,7 +58,7 @@ export const where = cap<Item, Conditions & { field: string; invert: boolean }>(
   },
 });
 
-function meetsAll(tests: readonly Test[], column: Column, row: number): boolean {
+function meetsAll(tests: readonly Test[], column: RecordColumn, row: number): boolean {
   const cell = column.cell(row);
   for (const test of tests) if (!test(cell, column, row)) return false;
   return true;
@@ -80,8 +80,8 @@ function testsOf({ equals, matches, above, below }: Conditions, field: Field): T
 
 /** Orders a number against this one. */
 function comparerTo(other: string): (number: string) => number {
-  const near = nearest(other);
-  return (number) => compareNumbers(number, nearest(number), other, near);
+  const near = nearestDouble(other);
+  return (number) => compareNumbers(number, nearestDouble(number), other, near);
 }
 
 /** The string "007" is not 7, but the number 7.0 is. */

@@ -12,7 +12,7 @@ const BLOCK_BYTES = 1 << 16;
 const FAN_IN = 128;
 
 /** A walk through sorted entries. It starts before the first. */
-export interface Run {
+export interface SortedRun {
   readonly bytes: Bytes;
   readonly entry: number;
   /** Moves to the next entry, if there is one. */
@@ -42,7 +42,7 @@ export class ExternalSort {
     this.bytes.end = 0;
   }
 
-  sorted(): Run {
+  sorted(): SortedRun {
     const stored = this.levels
       .toReversed()
       .flat()
@@ -51,7 +51,7 @@ export class ExternalSort {
     return stored.length > 0 ? new MergedRun([...stored, last], this.direction) : last;
   }
 
-  private async store(run: Run, level: number): Promise<void> {
+  private async store(run: SortedRun, level: number): Promise<void> {
     const blocks = new DiskBlocks(this.call);
     const block = Bytes.withRoom(2 * BLOCK_BYTES);
     while (fill(block, run)) {
@@ -70,13 +70,13 @@ export class ExternalSort {
 }
 
 /** Returns false if the run had no more. */
-function fill(block: Bytes, run: Run): boolean {
+function fill(block: Bytes, run: SortedRun): boolean {
   for (block.end = 0; block.end < BLOCK_BYTES && run.advance();)
     block.add(run.bytes, run.entry, entryLength(run.bytes, run.entry));
   return block.end > 0;
 }
 
-class MemoryRun implements Run {
+class MemoryRun implements SortedRun {
   entry = 0;
   private readonly order: Uint32Array;
   private next = 0;
@@ -100,7 +100,7 @@ class MemoryRun implements Run {
   }
 }
 
-class DiskRun implements Run {
+class DiskRun implements SortedRun {
   bytes = new Bytes();
   entry = 0;
   private next = 0;
@@ -123,14 +123,14 @@ class DiskRun implements Run {
 }
 
 /** Of equal entries, that of the earlier run comes first. */
-class MergedRun implements Run {
+class MergedRun implements SortedRun {
   bytes = new Bytes();
   entry = 0;
   /** The positions of the runs that have more, as a binary heap with the one in turn at its top. */
   private heap: number[] | undefined;
 
   constructor(
-    private readonly runs: readonly Run[],
+    private readonly runs: readonly SortedRun[],
     private readonly direction: 1 | -1,
   ) {}
 

@@ -6,9 +6,9 @@ import { Field } from '../common/field.js';
 import { isLocalNumber } from '../common/local-number.js';
 import { withPaths } from '../common/paths.js';
 import { recordsIn } from '../common/read-records.js';
-import type { Column } from '../common/record.js';
+import type { RecordColumn } from '../common/record.js';
 import { beginEntry, Bytes, endEntry, entryLength, itemLength, sourceLength } from './entries.js';
-import { ExternalSort, type Run } from './external-sort.js';
+import { ExternalSort, type SortedRun } from './external-sort.js';
 import { addNumberKey } from './number-key.js';
 
 /** A key's first byte. Records with nothing in the field come last in either direction. */
@@ -96,7 +96,7 @@ class EntryWriter {
     return sorter.isFull;
   }
 
-  addRecord(field: Field, column: Column | undefined, row: number, blank: number): void {
+  addRecord(field: Field, column: RecordColumn | undefined, row: number, blank: number): void {
     const cell = column?.cell(row) ?? '';
     const trimmed = cell.trim();
     const kind = trimmed === '' ? blank : isNumber(trimmed) ? NUMBER : TEXT;
@@ -127,12 +127,12 @@ class EntryWriter {
 }
 
 /** The items of sorted entries. */
-function* batchesOf(run: Run): Generator<ItemBatch> {
+function* batchesOf(run: SortedRun): Generator<ItemBatch> {
   const sourceOf = sourceReader();
   for (let batch; (batch = nextBatch(run, sourceOf));) yield batch;
 }
 
-function nextBatch(run: Run, sourceOf: (json: string) => Item['source']): ItemBatch | undefined {
+function nextBatch(run: SortedRun, sourceOf: (json: string) => Item['source']): ItemBatch | undefined {
   const body = Bytes.withRoom(1024);
   const starts = [0];
   let sources: Item['source'][] | undefined;

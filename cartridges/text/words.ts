@@ -1,4 +1,4 @@
-import { type Block, type Call, cap, type Consumer, ItemBatch } from 'capdag/sdk';
+import { type ItemBlock, type Call, cap, type Consumer, ItemBatch } from 'capdag/sdk';
 
 /** By UTF-16 unit: 1 for white space, which here includes the BOM. */
 const SPACES = new Uint8Array(1 << 16).fill(1, 0x2000, 0x200b);
@@ -24,7 +24,7 @@ function boundsIn(text: string, end: number): Int32Array {
 }
 
 /** The words of a text, which become strings only if a step asks for those. */
-export class Words implements Block {
+export class Words implements ItemBlock {
   readonly length: number;
   readonly size: number;
 

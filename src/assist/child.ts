@@ -83,7 +83,7 @@ export class Child {
     const unguard = running.pid === undefined ? ignore : this.reaper.killIfKilled(running.pid);
     let isTooLarge = false;
     const watch = setInterval(() => {
-      isTooLarge ||= sizeOf(this.scratch) > maxDiskBytes;
+      isTooLarge ||= bytesOnDisk(this.scratch) > maxDiskBytes;
       if (isTooLarge) running.kill();
     }, DISK_CHECK_MS);
     const { exitCode = 1, stdout, stderr, timedOut, isMaxBuffer } = await running;
@@ -121,11 +121,11 @@ function withoutModelKeys(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
 }
 
 /** Files come and go while they are counted. */
-export function sizeOf(path: string): number {
+export function bytesOnDisk(path: string): number {
   try {
     const stats = lstatSync(path);
     if (!stats.isDirectory()) return stats.size;
-    return readdirSync(path).reduce((sum, name) => sum + sizeOf(join(path, name)), 0);
+    return readdirSync(path).reduce((sum, name) => sum + bytesOnDisk(join(path, name)), 0);
   } catch {
     return 0;
   }

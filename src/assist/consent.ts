@@ -6,7 +6,7 @@ import { parse } from 'smol-toml';
 import { Failure } from '../events/failure.js';
 import { statIfExists } from '../io/paths.js';
 import { tomlTextOf } from '../project/toml-file.js';
-import { textOf } from './data-text.js';
+import { decodeIfText } from './data-text.js';
 import { CONFIG, type Effects } from './project.js';
 
 /** What would run, for the user to read before it does. */
@@ -37,7 +37,7 @@ export class Consent {
       .filter((path) => statIfExists(join(this.folder, path))?.isFile())
       .map((path) => ({
         path,
-        text: textOf(readFileSync(join(this.folder, path))) ?? '[not text]',
+        text: decodeIfText(readFileSync(join(this.folder, path))) ?? '[not text]',
       }))
       .map((file) => ({ file, key: this.keyOf(file.path, file.text) }))
       .filter(({ key }) => key !== undefined && !this.allowed.has(key));

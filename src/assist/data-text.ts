@@ -20,14 +20,14 @@ export function clipped(whole: string, length: number): string {
 }
 
 /** Undefined for bytes that are not text. */
-export function textOf(bytes: Buffer): string | undefined {
+export function decodeIfText(bytes: Buffer): string | undefined {
   const utf16 = utf16Of(bytes);
   return !utf16 && bytes.includes(0) ? undefined : new TextDecoder(utf16).decode(bytes);
 }
 
 /** A file between marks that its own text cannot close. */
 export function asData(name: string, bytes: Buffer, length: number): string {
-  const text = textOf(bytes);
+  const text = decodeIfText(bytes);
   const note = utf16Of(bytes) || text === undefined || isUtf8(bytes) ? '' : ' note="not UTF-8"';
   const body = text === undefined ? describeBytes(bytes) : clipped(text.replace(/\n$/, ''), length);
   const unmarked = (part: string): string => part.replace(/<(?=\s*\/?\s*data\b)/gi, '&lt;');

@@ -30,7 +30,7 @@ export interface Effects {
   readonly files: readonly string[];
 }
 
-export interface Project {
+export interface MachineSetup {
   readonly machine: string;
   /** The machine and its capdag.toml, as words of a command line. */
   readonly words: readonly string[];
@@ -40,7 +40,7 @@ export interface Project {
 }
 
 /** Throws if the machine, or a file that it or its capdag.toml names, is outside the folder. */
-export async function projectOf(folder: string, given: string): Promise<Project> {
+export async function machineSetupOf(folder: string, given: string): Promise<MachineSetup> {
   const machine = existingPathIn(folder, given);
   // Any other file could be taken for a flow, which is code.
   if (!machine.endsWith('.machine') || !statIfExists(join(folder, machine))?.isFile())

@@ -7,7 +7,7 @@ const SOURCE =
 export const TEST_DATA = /^tests\/[^/]+\/(input|expected)\//;
 
 /** Whether a file is a machine, code or settings, as opposed to data. */
-export function isSource(folder: string, path: string): boolean {
+export function isSourceCode(folder: string, path: string): boolean {
   if (SOURCE.test(path)) return true;
   if (extname(path) !== '') return false;
   const start = Buffer.alloc(2);

@@ -3,9 +3,9 @@ import { basename, join } from 'node:path';
 
 import { EXIT } from '../events/verdict.js';
 import { makeFolder } from '../io/paths.js';
-import { type Child, pastLimit, sizeOf } from './child.js';
+import { type Child, pastLimit, bytesOnDisk } from './child.js';
 import { type Files, readFiles, writeFiles } from './folder.js';
-import type { Project } from './project.js';
+import type { MachineSetup } from './project.js';
 import { messagesOf } from './run-messages.js';
 import { type Sample, SAMPLE_ITEMS } from './sample.js';
 
@@ -22,7 +22,7 @@ export interface TrialInputs {
 /** One run of a machine on copies of its samples. */
 export class Trial {
   private constructor(
-    private readonly project: Project,
+    private readonly project: MachineSetup,
     readonly inputs: TrialInputs,
     readonly exit: number,
     /** Errors, warnings and notes. */
@@ -34,7 +34,7 @@ export class Trial {
 
   static async run(
     folder: string,
-    project: Project,
+    project: MachineSetup,
     inputs: TrialInputs,
     child: Child,
   ): Promise<Trial> {
@@ -48,7 +48,7 @@ export class Trial {
       ...['--no-history', '--jobs=1', '--json', '--verbose', '--progress=none'],
       ...(project.effects.reasons.length === 0 ? ['--offline'] : []),
     ]);
-    if (sizeOf(output) > MAX_RESULT_BYTES)
+    if (bytesOnDisk(output) > MAX_RESULT_BYTES)
       throw pastLimit(`gave more than ${MAX_RESULT_BYTES >> 20} MiB of results`);
     const messages = child.stable(messagesOf(ended)).replaceAll(`${copies}/`, '');
     return new Trial(project, inputs, ended.exit, messages, await readFiles(output), copies);

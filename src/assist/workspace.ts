@@ -8,13 +8,13 @@ import { describeFailure } from '../report/failure-text.js';
 import { Child } from './child.js';
 import { Consent, type ConsentRequest } from './consent.js';
 import { allAsData, asData } from './data-text.js';
-import { projectOf } from './project.js';
+import { machineSetupOf } from './project.js';
 import { checkSamples, filesOf, type Proof } from './proof.js';
 import { type Sample, SAMPLE_ITEMS, sampleOf } from './sample.js';
 import { differencesOf, SavedTest } from './saved-test.js';
 import { concealedBytes } from './secrets.js';
 import { Trial, type TrialInputs } from './trial.js';
-import { WrittenFiles } from './written-files.js';
+import { ModelFiles } from './model-files.js';
 
 export type { ConsentRequest, Proof };
 
@@ -36,7 +36,7 @@ export class Workspace {
   /** @internal */
   readonly consent: Consent;
   /** @internal */
-  readonly written: WrittenFiles;
+  readonly written: ModelFiles;
   /** @internal The last to be saved comes last. */
   readonly tests = new Map<string, SavedTest>();
   /** The last try of each machine on each set of samples, the newest last. */
@@ -48,7 +48,7 @@ export class Workspace {
   constructor(private readonly options: WorkspaceOptions) {
     this.folder = realPath(options.folder);
     this.samples = options.samples ?? [];
-    this.written = new WrittenFiles(this.folder);
+    this.written = new ModelFiles(this.folder);
     this.consent = new Consent(this.folder, this.written.texts, options.consent);
   }
 
@@ -190,7 +190,7 @@ export class Workspace {
   }
 
   private async run(machine: string, inputs: TrialInputs, signal?: AbortSignal): Promise<Trial> {
-    const project = await projectOf(this.folder, machine);
+    const project = await machineSetupOf(this.folder, machine);
     await this.consent.require(project.effects);
     // A test keeps a copy of its sample, which must hold no secret. They are all known only now.
     const safe = (sample: Sample): Sample => ({
@@ -203,7 +203,7 @@ export class Workspace {
   }
 
   private async requirePass(test: SavedTest, hint: string, signal?: AbortSignal): Promise<void> {
-    const { effects } = await projectOf(this.folder, test.trial.machine);
+    const { effects } = await machineSetupOf(this.folder, test.trial.machine);
     await this.consent.require(effects);
     const differences = await this.withChild(signal, (child) =>
       differencesOf(test.name, child, effects.reasons.length === 0 ? ['--offline'] : []),

@@ -1,7 +1,7 @@
 import { Scope } from './scope.js';
 import { deferred } from './waiting.js';
 
-export interface Turn {
+export interface LockTicket {
   /** Settles once every earlier turn with the same key has been released. */
   readonly due: Promise<void> | undefined;
   /** Safe to call more than once, and before the turn is due. */
@@ -20,7 +20,7 @@ export class KeyedMutex<Key> {
     return this.last.has(key);
   }
 
-  take(key: Key): Turn {
+  take(key: Key): LockTicket {
     const [due, mine] = [this.last.get(key), deferred()];
     const released: Promise<void> = (due ? due.then(() => mine.promise) : mine.promise).then(() => {
       if (this.last.get(key) === released) this.last.delete(key);

@@ -1,6 +1,6 @@
 import { DeployFile } from '../deploy/deploy-file.js';
 import { commandOf, describeCommand, type LaunchOptions } from '../deploy/launch/commands.js';
-import { Launcher } from '../deploy/launch/launcher.js';
+import { GroupLauncher } from '../deploy/launch/launcher.js';
 import { escapeControls } from '../events/escape.js';
 import { usage } from '../events/failure.js';
 import { COMPLETED } from '../events/verdict.js';
@@ -34,7 +34,7 @@ export function main(
   }
   return run(machine, words, flags, stdio, async (deployment, { supervisor }) => {
     const passed = await launchOptions(machine, words, flags);
-    deployment.launch(new Launcher(withGroups(deployment.file), passed, supervisor.emit));
+    deployment.launch(new GroupLauncher(withGroups(deployment.file), passed, supervisor.emit));
   });
 }
 

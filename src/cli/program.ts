@@ -149,7 +149,7 @@ function asksForEvents(argv: readonly string[], { commands }: Command): boolean 
 }
 
 async function recordRefusal({ message }: CommanderError, { stdout }: Stdio): Promise<void> {
-  const records = new (await import('../report/records.js')).Records();
+  const records = new (await import('../report/event-writer.js')).EventWriter();
   records.streams.push(stdout);
   const problem = withoutCredentials(message).replace(/^error: /, '');
   records.end(failedWith(usage(problem)), undefined);

@@ -7,7 +7,7 @@ import type { Verdict } from '../events/verdict.js';
 import { OutputStream } from '../io/output-stream.js';
 import { writing } from '../io/results/publisher.js';
 import { Progress } from '../report/progress/progress.js';
-import { Records } from '../report/records.js';
+import { EventWriter } from '../report/event-writer.js';
 import { RunReport } from '../report/report.js';
 import { StderrPrinter } from '../report/stderr-printer.js';
 import type { RunInfo } from '../report/summary.js';
@@ -24,7 +24,7 @@ export class CommandSession {
   readonly interrupts: Interrupts;
   readonly report: RunReport;
   readonly printer: StderrPrinter;
-  readonly records: Records;
+  readonly records: EventWriter;
   /** Gets each frame under `--trace-frames`. */
   onFrame: PrepareOptions['onFrame'];
   /** The streams that get events and traces. */
@@ -37,7 +37,7 @@ export class CommandSession {
   ) {
     const { stdout, stderr } = stdio;
     this.printer = new StderrPrinter(stderr, verbosityOf(flags), flags.color);
-    this.records = new Records(verbosityOf(flags) > 0);
+    this.records = new EventWriter(verbosityOf(flags) > 0);
     this.report = new RunReport(this.printer, stdout.isTerminal && !flags.json, this.records);
     const { argv: command, rerun, variables, detachedId: id } = stdio;
     const invoked = {

@@ -35,7 +35,7 @@ export function definitionsAmong(
     const theirs = asked.map(({ catalog }) => find(catalog)).find((cap) => cap !== undefined);
     if (!theirs && !mine && absence) throw absence;
     const keepsMine =
-      theirs && mine && 'definition' in mine && (!unlessYielding(theirs) || isSame(mine, theirs));
+      theirs && mine && 'definition' in mine && (!unlessYielding(theirs) || hasSameDefinition(mine, theirs));
     return !theirs || keepsMine ? mine : theirs;
   }
 
@@ -55,6 +55,6 @@ export function definitionsAmong(
   };
 }
 
-export function isSame(one: Cap | undefined, other: Cap): boolean {
+export function hasSameDefinition(one: Cap | undefined, other: Cap): boolean {
   return isDeepStrictEqual(one?.definition, other.definition);
 }

@@ -23,13 +23,13 @@ export function bindingsOf({ bindings }: Step): v.InferOutput<typeof bindingsSha
   return bindings.map(({ members }) => ({ members: members.map(({ kind }) => ({ kind })) }));
 }
 
-export interface ServedCap {
+export interface OfferedCap {
   readonly provider: CartridgeProvider;
   readonly cap: Cap;
 }
 
 /** Tells each cartridge which steps it will serve. Throws if one can tell that it could not. */
-export function expectSteps(steps: readonly (ExpectedStep & ServedCap)[]): void {
+export function expectSteps(steps: readonly (ExpectedStep & OfferedCap)[]): void {
   for (const provider of new Set(steps.map((step) => step.provider))) {
     provider.expect?.(steps.filter((step) => step.provider === provider));
   }

@@ -13,7 +13,7 @@ import type { RemoteResolver } from '../project/host.js';
 import type { CartridgeProvider } from '../project/provider.js';
 import type { Provider } from '../relay/provider.js';
 import type { GroupConnection } from './connection.js';
-import { definitionsAmong, isSame } from './definitions.js';
+import { definitionsAmong, hasSameDefinition } from './definitions.js';
 import { stepsOnFleets } from './fleet/suitability.js';
 import type { JoinResult } from './group-connections.js';
 import { type Group, titleOf } from './groups.js';
@@ -143,7 +143,7 @@ export class StepPlacement implements RemoteResolver {
 
   private capAt(place: PlacedGroup, step: Step, all: readonly PlacedGroup[]): Cap {
     const cap = capIn(place.catalog, step);
-    if (cap !== undefined && isSame(cap, step.cap)) return cap;
+    if (cap !== undefined && hasSameDefinition(cap, step.cap)) return cap;
     if (place.absence) throw place.absence;
     const title = titleOf(place.group);
     if (cap === undefined) {
@@ -152,7 +152,7 @@ export class StepPlacement implements RemoteResolver {
       throw refusal(step, 'CartridgeNotFound', `${title} has no cap \`${step.alias}\``, hint);
     }
     const other = [...all, ...this.remote].find(({ catalog }) =>
-      isSame(capIn(catalog, step), step.cap),
+      hasSameDefinition(capIn(catalog, step), step.cap),
     );
     throw disagreement(step, title, other ? titleOf(other.group) : 'the driver');
   }

@@ -7,7 +7,7 @@ import type { Read, ScopePlan } from '../plan/plan.js';
 import type { Argument } from '../relay/request-input.js';
 import { times } from '../values/arrays.js';
 import { Column } from '../values/column.js';
-import type { Sources } from '../values/item-batch.js';
+import type { ItemSources } from '../values/item-batch.js';
 import type { Source } from '../values/item.js';
 import { preview } from '../values/preview.js';
 import type { WholeValue } from '../values/value.js';
@@ -256,7 +256,7 @@ export class Batch {
     );
   }
 
-  filesOf(rows: readonly number[]): Sources {
+  filesOf(rows: readonly number[]): ItemSources {
     return this.hasOneFile ? this.fileOf(0) : rows.map((row) => this.fileOf(row));
   }
 

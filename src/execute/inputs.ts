@@ -34,7 +34,7 @@ export function checkInputs(
     const isOurs = value instanceof LiveReference && !input.handedOver;
     if (isOurs && !value.selector && !(value.device && openDevice))
       throw usage(`nothing can open ${value.urn.toString()} for the input \`${input.name}\``);
-    const [planned, actual] = [describe(input), describe(shapeOf(value))];
+    const [planned, actual] = [describe(input), describe(valueShapeOf(value))];
     if (planned !== actual) {
       throw usage(`the input \`${input.name}\` was planned as ${planned}, but is ${actual}`);
     }
@@ -50,7 +50,7 @@ function isInputValue(value: unknown): boolean {
 
 type ValueShape = Pick<PlannedInput, 'sequence' | 'live' | 'reference'>;
 
-export function shapeOf(value: InputValue): ValueShape {
+export function valueShapeOf(value: InputValue): ValueShape {
   if (value instanceof LiveReference) return { sequence: true, live: true, reference: true };
   if (isWhole(value)) return { sequence: !(value instanceof Item), live: false, reference: false };
   return { sequence: value.isSequence, live: true, reference: false };

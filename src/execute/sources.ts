@@ -1,5 +1,5 @@
 import type { Origin, Read } from '../plan/plan.js';
-import type { Sources } from '../values/item-batch.js';
+import type { ItemSources } from '../values/item-batch.js';
 import { Item, type Source } from '../values/item.js';
 import { Batch } from './batch.js';
 
@@ -37,7 +37,7 @@ export function sourceOfNode(
 }
 
 /** Returns what gives the items that leave a map their sources. Each keeps the stem that names its row's results. */
-export function exportedSources(batch: Batch, node: string): (rows: readonly number[]) => Sources {
+export function exportedSources(batch: Batch, node: string): (rows: readonly number[]) => ItemSources {
   const { plan, options } = batch.context;
   const origins = plan.sources?.origins.get(node)?.filter(({ depth }) => depth <= batch.plan.depth);
   if (origins === undefined) return (rows) => batch.filesOf(rows);

@@ -4,11 +4,11 @@ import type { CommandEvent } from '../events/command-events.js';
 import { cutShort, type Emit, type StepEvent, type StepState } from '../events/events.js';
 import type { Failure } from '../events/failure.js';
 import { Throttle } from '../execute/throttle.js';
-import type { NodeStatus, Observer, WorkSpan } from './engine/status.js';
+import type { NodeStatus, FlowObserver, WorkSpan } from './engine/status.js';
 import { isSource, type WiredGraph } from './wiring/graph.js';
 
 /** Turns the status of a flow's nodes into step events. Each item taken counts as one call. */
-export class EventAdapter implements Observer {
+export class EventAdapter implements FlowObserver {
   readonly span?: (span: WorkSpan) => void;
   /** Called for each node that has ended successfully. */
   onDone: ((node: number) => void) | undefined;

@@ -1,7 +1,7 @@
 import { Failure } from '../events/failure.js';
 import type { Partition } from './engine/partition.js';
 import { NodeFailure } from './errors.js';
-import type { Handle, Port } from './remote/port.js';
+import type { Handle, WorkerPort } from './remote/port.js';
 import type { WiredNode } from './wiring/graph.js';
 
 /** All runs share one process listener. */
@@ -22,7 +22,7 @@ export function failWhenDrained(partition: Partition): () => void {
  * A worker or a group may yet be woken by a message, so it reports the drained loop to its parent.
  * `channel` brings those messages, and is unreferenced so that the loop can drain.
  */
-export function reportWhenDrained(partition: Partition, port: Port, channel: Handle): () => void {
+export function reportWhenDrained(partition: Partition, port: WorkerPort, channel: Handle): () => void {
   const report = (): void => {
     channel.ref();
     port.onArrival = () => {

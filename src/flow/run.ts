@@ -1,7 +1,7 @@
 import { cancellation, isCancellation, Scope } from '../async/scope.js';
 import { type Failure, toFailure } from '../events/failure.js';
 import { checkChoice, checkOptions } from './blocks/options.js';
-import { type Shape, shapeOf } from './blocks/shape.js';
+import { type BlockShape, blockShapeOf } from './blocks/shape.js';
 import { Partition } from './engine/partition.js';
 import type { NodeStatus } from './engine/status.js';
 import { aggregate } from './errors.js';
@@ -41,13 +41,13 @@ const FIRST_FOLDER = process.cwd();
 
 /** Runs a graph to its end. If nodes fail, it rejects with an `AggregateError` of them. */
 export async function run(graph: Graph, options: RunOptions = {}): Promise<Report> {
-  const shape = shapeOf(graph, 'run');
+  const shape = blockShapeOf(graph, 'run');
   return refusedRun() ?? runShape(shape, options, true);
 }
 
 /** `heedsInterrupt` is false for a cap, whose process belongs to the run that started it. */
 export async function runShape(
-  shape: Shape,
+  shape: BlockShape,
   options: RunOptions,
   heedsInterrupt = false,
 ): Promise<Report> {

@@ -1,5 +1,5 @@
 import { type Deferred, deferred, ignore } from '../async/waiting.js';
-import { givesOutput, type Shape, shapeOf, single, takesInput } from './blocks/shape.js';
+import { givesOutput, type BlockShape, blockShapeOf, single, takesInput } from './blocks/shape.js';
 import { misuse } from './errors.js';
 import { type Report, type RunOptions, runShape } from './run.js';
 import type { Context, Stage } from './types.js';
@@ -13,7 +13,7 @@ export function session<In, Out>(
   block: Stage<In, Out>,
   options: RunOptions = {},
 ): FlowSession<In, Out> {
-  return new FlowSession(shapeOf(block, 'session'), options);
+  return new FlowSession(blockShapeOf(block, 'session'), options);
 }
 
 /** A running graph that is fed with `put` and read with `get`, or by iteration. */
@@ -29,7 +29,7 @@ export class FlowSession<In, Out> implements AsyncIterable<Out> {
   private isOver = false;
 
   /** Use `session` to create one. */
-  constructor(shape: Shape, options: RunOptions) {
+  constructor(shape: BlockShape, options: RunOptions) {
     const put = (ctx: unknown): unknown => {
       this.input.resolve(ctx as Context<In>);
       return this.inputEnd.promise;
@@ -44,7 +44,7 @@ export class FlowSession<In, Out> implements AsyncIterable<Out> {
     ];
     this.isOpen = takesInput(shape);
     this.maxUnread = options.capacity ?? DEFAULT_MAX_UNREAD;
-    const whole: Shape = { type: 'pipeline', name: shape.name, stages };
+    const whole: BlockShape = { type: 'pipeline', name: shape.name, stages };
     this.finished = runShape(whole, options, true).finally(() => (this.isOver = true));
     this.finished.catch((thrown) => this.input.reject(thrown));
     const answerReaders = (): void => {

@@ -30,7 +30,7 @@ import {
   removeItems,
   replace,
   type TextChange,
-  textOf,
+  spanText,
   tidied,
   tokensIn,
 } from './text-edit.js';
@@ -111,7 +111,7 @@ export function removeStep(text: string, step: number): TextChange[] {
   const main = wiring.targets.find(({ name }) => !name)?.node.text;
   const joins = others.flatMap((other) =>
     (fed.length === 1 && main ? readingsOf(other, main) : []).map(({ member }) =>
-      replace(syntax, member.at, textOf(fed[0]!.member.at)),
+      replace(syntax, member.at, spanText(fed[0]!.member.at)),
     ),
   );
   const gates = others.flatMap((other) => {
@@ -225,7 +225,7 @@ function constantOf(value: ArgumentValue): string {
   const written = 'json' in value ? value.json.trim() : value.text;
   const scanner = new Scanner({ name: 'the value', text: written });
   const constant = new Problems().attempt(() => readConstant(scanner));
-  const isWhole = constant !== undefined && textOf(constant.at) === written;
+  const isWhole = constant !== undefined && spanText(constant.at) === written;
   if ('text' in value)
     return isWhole && constant.text === written ? written : JSON.stringify(written.toWellFormed());
   if (isWhole) return written;

@@ -3,7 +3,7 @@ import { parseMachine } from './parse.js';
 import { Problems } from './problems.js';
 import { Scanner } from './scanner.js';
 import type { MachineSyntax, WiringStatement, WrittenPolicy, WrittenSource } from './syntax.js';
-import { textOf, type WrittenList } from './text-edit.js';
+import { spanText, type WrittenList } from './text-edit.js';
 
 /* Finds the parts of a machine's text that an edit is about. */
 
@@ -32,7 +32,7 @@ export function brokenWords({ statements }: MachineSyntax): string[] {
 
 /** Whatever may be a name in a stretch of text that does not parse. */
 export function wordsOf(at: Span): string[] {
-  return textOf(at).split(/-+>|[^\w-]+/);
+  return spanText(at).split(/-+>|[^\w-]+/);
 }
 
 export function wiringsOf({ statements }: MachineSyntax): WiringStatement[] {

@@ -33,7 +33,7 @@ export function tidied(text: string, changes: readonly TextChange[]): TextChange
   });
 }
 
-export const textOf = ({ source, start, end }: Span): string => source.text.slice(start, end);
+export const spanText = ({ source, start, end }: Span): string => source.text.slice(start, end);
 export const insert = (at: number, text: string): TextChange => ({ start: at, end: at, text });
 
 export function lineEndOf(text: string): string {
@@ -59,7 +59,7 @@ export function tokensIn({ tokens }: MachineSyntax, { start, end }: Span): Span[
 /** Replaces a span. Comments inside it come after the new text. */
 export function replace({ source, comments }: MachineSyntax, at: Span, text: string): TextChange {
   const inside = comments.filter(({ start }) => start > at.start && start < at.end);
-  const kept = inside.map((comment) => ` ${textOf(comment)}${lineEndOf(source.text)}`);
+  const kept = inside.map((comment) => ` ${spanText(comment)}${lineEndOf(source.text)}`);
   return { start: at.start, end: at.end, text: text + kept.join('') };
 }
 
@@ -93,7 +93,7 @@ export function addItem({ at, items }: WrittenList, item: string, isFirst = fals
   const last = items.at(-1);
   if (last === undefined)
     return [
-      textOf(at) === '()' && isName(item)
+      spanText(at) === '()' && isName(item)
         ? { ...span(at), text: item }
         : insert(at.start + 1, item),
     ];
@@ -118,9 +118,9 @@ export function removeItems(
   if (items[0]!.start === at.start) return [{ ...span(at), text: '()' }];
   const tokens = tokensIn(syntax, at);
   const kept = items.filter((item) => !removed.includes(item));
-  if (kept.length === 0 && textOf(tokens[0]!) === '{') return erase(syntax, tokens);
+  if (kept.length === 0 && spanText(tokens[0]!) === '{') return erase(syntax, tokens);
   const [only] = kept;
-  if (kept.length === 1 && isName(textOf(only!)) && !/[\r\n]/.test(textOf(at)))
+  if (kept.length === 1 && isName(spanText(only!)) && !/[\r\n]/.test(spanText(at)))
     return [
       { start: at.start, end: only!.start, text: '' },
       { start: only!.end, end: at.end, text: '' },

@@ -67,7 +67,7 @@ export interface PlacedScope {
  * `from` sees it: itself if it lives there, else collected from the map inside `from` that has it.
  * `from` is the step's scope or encloses it.
  */
-export interface Access {
+export interface NodeAccess {
   readonly as: 'value' | 'item';
   readonly from: PlacedScope;
 }
@@ -77,7 +77,7 @@ export interface ScopeAssignment {
   /** By step index. A step's targets live in its scope. */
   readonly scopes: readonly PlacedScope[];
   /** For every node member of every step. */
-  readonly access: ReadonlyMap<Member, Access>;
+  readonly access: ReadonlyMap<Member, NodeAccess>;
 }
 
 /** Whether the step has a placeholder for a cap that was not loaded, and so cannot run. */

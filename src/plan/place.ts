@@ -1,7 +1,7 @@
 import { checkLimit } from '../notation/limits.js';
 import type { NodeMember } from '../notation/syntax.js';
 import { COLLECT, isMerge } from './builtins.js';
-import type { Access, Machine, Member, ScopeAssignment, Step } from './machine.js';
+import type { NodeAccess, Machine, Member, ScopeAssignment, Step } from './machine.js';
 import { NestedScope } from './place/scope.js';
 import { WaitVertex } from './place/vertex.js';
 
@@ -27,7 +27,7 @@ export function placeSteps(machine: Machine, sequences: ReadonlySet<string>): Sc
   const homes = new Map<string, Home>();
   for (const name of machine.inputs)
     homes.set(name, { scope: root, isSequence: sequences.has(name) });
-  const access = new Map<Member, Access>();
+  const access = new Map<Member, NodeAccess>();
 
   /** By step index: the step itself, or the map at the root that has it. */
   const atRoot: WaitVertex[] = [];

@@ -10,15 +10,15 @@ import { onMessage, send } from './launcher-link.js';
 import { takePipes } from './pipes.js';
 
 /** Where programs run. Pass the same object each time, since it is sent only when it changes. */
-export interface Place {
+export interface SpawnOptions {
   readonly cwd: string;
   readonly env: NodeJS.ProcessEnv;
 }
 
-export interface Launch {
+export interface SpawnRequest {
   readonly program: string;
   readonly args: readonly string[];
-  readonly place: Place;
+  readonly place: SpawnOptions;
   /** The start of its input, or all of it. */
   readonly stdin: Buffer;
   readonly isAllInput: boolean;
@@ -60,7 +60,7 @@ export class Launcher {
   private child: ChildProcess | undefined;
   private waker: NodeJS.Timeout | undefined;
   private link: Socket | undefined;
-  private place: Place | undefined;
+  private place: SpawnOptions | undefined;
   private count = 0;
   /** Where its descriptors can be opened. */
   private folder = '';
@@ -92,7 +92,7 @@ export class Launcher {
   }
 
   /** Gives undefined if it could not start the program, for whatever reason. */
-  start(launch: Launch): Promise<Finished | Running | undefined> {
+  start(launch: SpawnRequest): Promise<Finished | Running | undefined> {
     const { program, args, place, stdin, isAllInput, waitMs } = launch;
     const link = this.link!.ref();
     if (place !== this.place) {

@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os';
 
 import { ProcessGroup } from './group.js';
-import { type Finished, type Launch, Launcher, type Place, type Running } from './launcher.js';
+import { type Finished, type SpawnRequest, Launcher, type SpawnOptions, type Running } from './launcher.js';
 import { PipePool } from './pipes.js';
 import type { Reaper } from './reaper.js';
 import { withoutSecret } from './secret.js';
@@ -16,7 +16,7 @@ export class ProgramStarter {
   /** A launcher that fails or is killed is not replaced. */
   private width = Math.min(availableParallelism(), MAX_LAUNCHERS);
   /** Those of programs that only a fork can start, such as a script without a `#!` line. */
-  private readonly forked = new WeakSet<Place>();
+  private readonly forked = new WeakSet<SpawnOptions>();
 
   /** `launcherWords` start a launcher. */
   constructor(
@@ -24,12 +24,12 @@ export class ProgramStarter {
     private readonly launcherWords?: readonly string[],
   ) {}
 
-  static place(cwd: string, env: NodeJS.ProcessEnv): Place {
+  static place(cwd: string, env: NodeJS.ProcessEnv): SpawnOptions {
     return { cwd, env: withoutSecret(env) };
   }
 
   /** Rejects with the system's error if the program cannot be started. */
-  async start(launch: Launch, onStart: () => void): Promise<Finished | Running> {
+  async start(launch: SpawnRequest, onStart: () => void): Promise<Finished | Running> {
     const { program, args, place } = launch;
     const launcher = this.forked.has(place) ? undefined : this.pick();
     if (launcher && launcher.isUsable === undefined) {

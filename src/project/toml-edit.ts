@@ -7,7 +7,7 @@ import { Failure } from '../events/failure.js';
 import { encodedLike, rewrite } from '../io/rewrite.js';
 import { utf16Of } from '../values/text-start.js';
 import { readToml } from './toml-file.js';
-import { type Entry, type Range, TomlSpans } from './toml-spans.js';
+import { type TomlEntry, type Range, TomlSpans } from './toml-spans.js';
 import { isTable } from './toml-table.js';
 
 type Path = readonly string[];
@@ -121,7 +121,7 @@ class Editor {
       .filter((each) => startsWith(path, each.path))
       .reduce((outer, each) => (each.path.length > outer.path.length ? each : outer));
     const own = entries.filter((each) => each.holder === holder);
-    const kinship = (entry: Entry): number => path.findIndex((key, at) => key !== entry.path[at]);
+    const kinship = (entry: TomlEntry): number => path.findIndex((key, at) => key !== entry.path[at]);
     const nearest = own.toSorted((a, b) => kinship(a) - kinship(b)).at(-1);
     const entry = `${keyOf(path.slice(holder.path.length))} = ${literalOf(value)}`;
     const after = nearest ?? holder;

@@ -10,7 +10,7 @@ export interface Range {
 }
 
 /** A `key = value`. Its path starts at the top of the file. */
-export interface Entry extends Range {
+export interface TomlEntry extends Range {
   readonly path: readonly string[];
   readonly value: Range;
   readonly holder: Holder;
@@ -29,7 +29,7 @@ const BLANK = /[\s,]*/y;
 const COMMENT = /#[^\r\n]*/y;
 
 export class TomlSpans {
-  readonly entries: Entry[] = [];
+  readonly entries: TomlEntry[] = [];
   readonly holders: Holder[] = [{ path: [], isInline: false, start: 0, end: 0 }];
   /** The items of each array, by where it starts. */
   readonly items = new Map<number, Range[]>();

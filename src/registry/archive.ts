@@ -9,7 +9,7 @@ import type { ReadEntry } from 'tar/read-entry';
 
 import type { Failure } from '../events/failure.js';
 import type { Scope } from '../async/scope.js';
-import { refusal } from './documents.js';
+import { registryFailure } from './documents.js';
 import { KEPT_ARCHIVE, RECORD } from './installs.js';
 
 const MAX_MEMBERS = 50_000;
@@ -115,7 +115,7 @@ function damage({ message }: Error): string {
 }
 
 export function archiveRefusal(subject: string, problem: string): Failure {
-  return refusal('InvalidArchive', `the archive of ${subject} is refused: ${problem}`);
+  return registryFailure('InvalidArchive', `the archive of ${subject} is refused: ${problem}`);
 }
 
 function memberProblem({ path, type }: ReadEntry): string | undefined {

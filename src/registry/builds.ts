@@ -1,7 +1,7 @@
 import * as v from 'valibot';
 
 import { count } from '../caps/shape.js';
-import { refusal, valueAt } from './documents.js';
+import { registryFailure, ownValue } from './documents.js';
 
 const CPUS: Partial<Record<string, string>> = { x64: 'x86_64' };
 export const THIS_PLATFORM = `${process.platform}-${CPUS[process.arch] ?? process.arch}`;
@@ -32,7 +32,7 @@ export function areSameBuilds(a: Builds, b: Builds): boolean {
 }
 
 export function platformAmong(builds: Builds): string | undefined {
-  return [THIS_PLATFORM, ANY_PLATFORM].find((platform) => valueAt(builds, platform));
+  return [THIS_PLATFORM, ANY_PLATFORM].find((platform) => ownValue(builds, platform));
 }
 
 /** `subject` leads the message: "tally 1.0.0 has". */
@@ -41,7 +41,7 @@ export function requirePlatform(builds: Builds, subject: string, hint?: string):
   if (platform !== undefined) return platform;
   const others = Object.keys(builds).join(', ');
   const message = `${subject} no build for ${THIS_PLATFORM}${others && `, only for ${others}`}`;
-  throw refusal('CartridgeUnavailable', message, hint);
+  throw registryFailure('CartridgeUnavailable', message, hint);
 }
 
 /** The digest of the build that runs here. */

@@ -7,7 +7,7 @@ export const MAX_MANIFEST_BYTES = 1 << 24;
 /** For a definition, a file of signatures or a lock. */
 export const MAX_DOCUMENT_BYTES = 1 << 22;
 
-export function refusal(kind: string, message: string, hint?: string): Failure {
+export function registryFailure(kind: string, message: string, hint?: string): Failure {
   return new Failure({ kind, class: 'environment', message, hint });
 }
 
@@ -36,7 +36,7 @@ export function inDocument<T>(name: string, read: () => T): T {
   } catch (thrown) {
     if (!(thrown instanceof SyntaxError || thrown instanceof DefinitionError)) throw thrown;
     const problem = thrown instanceof SyntaxError ? 'JSON' : 'valid';
-    throw refusal('InvalidDocument', `${name} is not ${problem}: ${thrown.message}`);
+    throw registryFailure('InvalidDocument', `${name} is not ${problem}: ${thrown.message}`);
   }
 }
 
@@ -45,6 +45,6 @@ export function jsonText(value: unknown): string {
 }
 
 /** A record's own value: its keys come from outside, and may be `constructor`. */
-export function valueAt<T>(record: Readonly<Record<string, T>>, key: string): T | undefined {
+export function ownValue<T>(record: Readonly<Record<string, T>>, key: string): T | undefined {
   return Object.hasOwn(record, key) ? record[key] : undefined;
 }

@@ -3,7 +3,7 @@ import { appendFileSync, writeFileSync } from 'node:fs';
 import { toFailure } from '../events/failure.js';
 import type { RegistryAddress } from './address.js';
 import { isSameDigest } from './builds.js';
-import { refusal } from './documents.js';
+import { registryFailure } from './documents.js';
 import { Hashes } from './hashes.js';
 import type { Binary } from './listing.js';
 import { type PublicKey, signatureProblem } from './minisign.js';
@@ -27,7 +27,7 @@ export interface Download {
 export async function download(job: Download, path: string, transfers: Transfers): Promise<void> {
   const { subject, binary, address, keys, onProgress } = job;
   if (binary.size > MAX_BYTES) {
-    throw refusal('LimitExceeded', `${subject} is too large: the limit is 4 GiB`);
+    throw registryFailure('LimitExceeded', `${subject} is too large: the limit is 4 GiB`);
   }
   const lead = `the download of ${subject} from ${address.name} is not the published one`;
   let hashes = new Hashes(false);
@@ -40,7 +40,7 @@ export async function download(job: Download, path: string, transfers: Transfers
       // A little too much is read to its end, so that the message can name its digest.
       if (hashes.size > binary.size + 2 ** 20) {
         const message = `${lead}: it goes on past the size of ${binary.size} bytes that the registry lists, for SHA-256 ${binary.sha256}`;
-        throw refusal('DigestMismatch', message, NOT_PUBLISHED);
+        throw registryFailure('DigestMismatch', message, NOT_PUBLISHED);
       }
       try {
         appendFileSync(path, bytes);
@@ -52,7 +52,7 @@ export async function download(job: Download, path: string, transfers: Transfers
   };
   if (!(await transfers.get(address.withQuery(`sha256=${binary.sha256}`), begin))) {
     const message = `the registry lists ${subject} at ${address.name}, which is not found`;
-    throw refusal('RegistryUnavailable', message);
+    throw registryFailure('RegistryUnavailable', message);
   }
   if (!isSameDigest(binary, hashes)) {
     const message = `${lead}: its ${hashes.size === binary.size ? 'digest' : 'size'} differs`;
@@ -60,7 +60,7 @@ export async function download(job: Download, path: string, transfers: Transfers
       `expected SHA-256 ${binary.sha256}, ${binary.size} bytes`,
       `received SHA-256 ${hashes.sha256}, ${hashes.size} bytes`,
     ];
-    throw refusal('DigestMismatch', message, NOT_PUBLISHED).with({ context });
+    throw registryFailure('DigestMismatch', message, NOT_PUBLISHED).with({ context });
   }
   const problem = keys.length > 0 && signatureProblem(binary.signature, hashes.blake2b, keys);
   if (problem) throw untrusted(subject, problem, NOT_PUBLISHED);

@@ -13,7 +13,7 @@ import {
   MAX_DOCUMENT_BYTES,
   MAX_MANIFEST_BYTES,
   readJson,
-  refusal,
+  registryFailure,
 } from './documents.js';
 import { canonical, definitionFolder, FabricIndex, indexPath } from './fabric-index.js';
 import { type DefinitionKind, KINDS } from './fabric-index.js';
@@ -145,7 +145,7 @@ export class Fabric {
     if (bytes === undefined) {
       const hint =
         'check `fabric` and `fabric_version` in [registry], or run `capdag cache refresh`';
-      throw refusal('RegistryUnavailable', `the fabric has no ${address.shown}`, hint);
+      throw registryFailure('RegistryUnavailable', `the fabric has no ${address.shown}`, hint);
     }
     const value = readJson(address.name, bytes, read);
     if (this.caching !== 'bypass') this.cache.put(path, bytes);

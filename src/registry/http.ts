@@ -9,7 +9,7 @@ import { retryAfterOf } from '../sdk/retry-after.js';
 import { Scope } from '../async/scope.js';
 import { ignore } from '../async/waiting.js';
 import { type RegistryAddress, isLoopback, isPermitted, PERMITTED } from './address.js';
-import { refusal } from './documents.js';
+import { registryFailure } from './documents.js';
 
 /** For connections only. undici's pauses cannot be aborted, so `Transfers` retries statuses. */
 const RETRY = { maxRetries: 3, minTimeout: 250, statusCodes: [] };
@@ -60,7 +60,7 @@ export class Http {
     const stall = (): void => {
       const message = `cannot fetch ${address.shown}: timed out, as the server stalled for ${this.seconds} s`;
       scope.cancel(
-        refusal('TransferBroken', message, 'try again, or raise `timeout` in [registry]'),
+        registryFailure('TransferBroken', message, 'try again, or raise `timeout` in [registry]'),
       );
     };
     const timer = setTimeout(stall, this.seconds * 1000);
@@ -113,7 +113,7 @@ function statusFailure(
     ? 'check the user and password in its URL: https://USER:PASSWORD@HOST/…'
     : undefined;
   const message = retryAfter ? `${answer}, and asks to wait ${retryAfter} s` : answer;
-  return refusal('RegistryUnavailable', message, hint).with({ retryAfter });
+  return registryFailure('RegistryUnavailable', message, hint).with({ retryAfter });
 }
 
 function transferFailure(
@@ -125,10 +125,10 @@ function transferFailure(
   if (error instanceof Failure) return error;
   const lead = `cannot fetch ${address.shown}`;
   if (received !== undefined) {
-    return refusal('TransferBroken', `${lead}: its body was cut short after ${received} bytes`);
+    return registryFailure('TransferBroken', `${lead}: its body was cut short after ${received} bytes`);
   }
   const reason = proxyRefusal(error)?.reason ?? reasonFor(error, address);
-  return refusal('RegistryUnavailable', `${lead}: ${reason}`);
+  return registryFailure('RegistryUnavailable', `${lead}: ${reason}`);
 }
 
 /** undici words the faults of a redirect for programmers. */

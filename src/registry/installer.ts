@@ -6,7 +6,7 @@ import type { Emit } from '../events/events.js';
 import { type Failure, toFailure } from '../events/failure.js';
 import type { FolderGuard } from '../values/spool-folder.js';
 import { type Digest, isArchive, isSameDigest, ownBuild, requirePlatform } from './builds.js';
-import { failingAs, refusal, valueAt } from './documents.js';
+import { failingAs, registryFailure, ownValue } from './documents.js';
 import { type Download, download } from './download.js';
 import type { Installed, RegistryRecord, Release } from './installed.js';
 import { install, KEPT_ARCHIVE, RECORD } from './installs.js';
@@ -87,19 +87,19 @@ export class Installer {
     if (yank !== undefined) {
       const latest = listing.latest.find((each) => each.name === name);
       const hint = latest ? `its latest version is ${latest.version}` : 'it has no other version';
-      throw refusal('CartridgeYanked', `${yank}, and no capdag.lock here pins it`, hint);
+      throw registryFailure('CartridgeYanked', `${yank}, and no capdag.lock here pins it`, hint);
     }
     const subject = `${name} ${offer.version}`;
     const pinned = pin && pinnedBuild(name, pin);
     const platform = requirePlatform((pin ?? offer).builds, `${subject} has`);
-    const binary = valueAt(offer.binaries, platform);
+    const binary = ownValue(offer.binaries, platform);
     if (binary && (!pinned || isSameDigest(pinned, binary))) return { offer, binary };
     const message = `the digest of ${subject} in the registry differs from the one in capdag.lock`;
     const describe = (digest: Digest | undefined): string =>
       digest ? `SHA-256 ${digest.sha256}, ${digest.size} bytes` : 'no such build';
     const context = [`capdag.lock:  ${describe(pinned)}`, `the registry: ${describe(binary)}`];
     const hint = `a published version should never change; if you trust this one, ${updateHint(name)}`;
-    throw refusal('DigestMismatch', message, hint).with({ context });
+    throw registryFailure('DigestMismatch', message, hint).with({ context });
   }
 
   private async fetch(
@@ -146,7 +146,7 @@ export class Installer {
     );
     const found = await this.findIntact(offer, binary);
     if ('flaw' in found) {
-      throw refusal('CartridgeUnavailable', `${subject} is not as it was installed: ${found.flaw}`);
+      throw registryFailure('CartridgeUnavailable', `${subject} is not as it was installed: ${found.flaw}`);
     }
     if (roots.length === 0) {
       const message = `${subject} is installed unsigned: with no \`keys\` in [registry], no signature is checked`;
@@ -201,5 +201,5 @@ function pinnedBuild(name: string, { version, builds }: Pin): Digest {
 }
 
 function badListing(subject: string, problem: string): Failure {
-  return refusal('InvalidManifest', `the registry lists the binary of ${subject} with ${problem}`);
+  return registryFailure('InvalidManifest', `the registry lists the binary of ${subject} with ${problem}`);
 }

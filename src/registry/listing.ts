@@ -6,7 +6,7 @@ import { optionalText, readShape, within } from '../caps/shape.js';
 import { didYouMean } from '../events/suggest.js';
 import { IDENTITY } from '../plan/builtins.js';
 import { type Builds, digestShape } from './builds.js';
-import { inDocument, readJson, refusal, valueAt } from './documents.js';
+import { inDocument, readJson, registryFailure, ownValue } from './documents.js';
 import { newestFirst, REGISTRY_VERSION, requireFolderNames } from './install-paths.js';
 import type { RegistrySettings } from './settings.js';
 import type { Certificate } from './trust.js';
@@ -101,8 +101,8 @@ export class ChannelListing {
 
   /** If the version is yanked, words that say so. */
   yankOf(name: string, version: string): string | undefined {
-    const { versions = {} } = valueAt(this.entries, name) ?? {};
-    const { yanked } = valueAt(versions, version) ?? {};
+    const { versions = {} } = ownValue(this.entries, name) ?? {};
+    const { yanked } = ownValue(versions, version) ?? {};
     return (
       yanked &&
       `${name} ${version} was yanked from the registry${yanked.reason ? ` (${yanked.reason})` : ''}`
@@ -118,7 +118,7 @@ export class ChannelListing {
   }
 
   private read(name: string, entry: ListedCartridge, version: string): ListedVersion {
-    const listed = valueAt(entry.versions, version);
+    const listed = ownValue(entry.versions, version);
     if (!listed) throw new DefinitionError(`\`${name}\` lacks its latest version, ${version}`);
     const manifest = parseManifest({
       description: entry.description ?? '',
@@ -146,12 +146,12 @@ export class ChannelListing {
     const nameOf = (reference: string): string => url.resolve(reference)?.name ?? 'no valid URL';
     if (nameOf(registryUrl) !== url.name) {
       const message = `the manifest at ${url.name} is that of another registry: its registryUrl is ${nameOf(registryUrl)}`;
-      throw refusal('RegistryMismatch', message, 'set `url` in [registry] to that, if it is yours');
+      throw registryFailure('RegistryMismatch', message, 'set `url` in [registry] to that, if it is yours');
     }
     if (nameOf(fabricUrl) !== fabric.name) {
       const message = `the registry ${url.name} belongs to another fabric: ${nameOf(fabricUrl)}, and not ${fabric.name}`;
       const hint = 'check `fabric` in [registry], --fabric and CDG_FABRIC_REGISTRY_URL';
-      throw refusal('RegistryMismatch', message, hint);
+      throw registryFailure('RegistryMismatch', message, hint);
     }
   }
 }
@@ -165,7 +165,7 @@ export function latestOf(versions: ListedCartridge['versions']): string | undefi
 
 /** A publisher that knows nothing of yanking may leave a yanked version as the latest. */
 function defaultVersion({ versions, latestVersion }: ListedCartridge): string {
-  return (valueAt(versions, latestVersion)?.yanked && latestOf(versions)) ?? latestVersion;
+  return (ownValue(versions, latestVersion)?.yanked && latestOf(versions)) ?? latestVersion;
 }
 
 /** Throws unless the cartridge is listed, and has that version if one is given. */
@@ -176,13 +176,13 @@ export function entryOf(
   channel: string,
   hint?: string,
 ): ListedCartridge {
-  const entry = valueAt(entries, name);
+  const entry = ownValue(entries, name);
   if (entry === undefined) {
     const listing = '`capdag cartridge list --available` shows what it has';
     hint ??= didYouMean(name, Object.keys(entries), listing);
-    throw refusal('CartridgeNotFound', `${channel} has no cartridge \`${name}\``, hint);
+    throw registryFailure('CartridgeNotFound', `${channel} has no cartridge \`${name}\``, hint);
   }
-  if (version === undefined || valueAt(entry.versions, version)) return entry;
+  if (version === undefined || ownValue(entry.versions, version)) return entry;
   hint ??= `its versions are ${Object.keys(entry.versions).join(', ')}`;
-  throw refusal('CartridgeNotFound', `${channel} has no version ${version} of ${name}`, hint);
+  throw registryFailure('CartridgeNotFound', `${channel} has no version ${version} of ${name}`, hint);
 }

@@ -3,7 +3,7 @@ import * as v from 'valibot';
 import type { Manifest } from '../caps/manifest.js';
 import { type MediaDefinition, parseMediaDefinition } from '../caps/media.js';
 import { MediaUrn } from '../caps/media-urn.js';
-import { valueAt } from './documents.js';
+import { ownValue } from './documents.js';
 import type { Fabric } from './fabric.js';
 import { canonical } from './fabric-index.js';
 
@@ -56,6 +56,6 @@ export function fileTypeAmong(
     const defined = claims.map(({ urn }) => urn).reduce((common, urn) => common.join(urn));
     return (known && defined.meet(known)) ?? defined;
   }
-  const [tagged] = all.flatMap(({ json }) => valueAt(json.by_extension, extension) ?? []);
+  const [tagged] = all.flatMap(({ json }) => ownValue(json.by_extension, extension) ?? []);
   return known ?? (tagged === undefined ? undefined : MediaUrn.parse(tagged));
 }

@@ -80,7 +80,7 @@ export class SecretKey {
 }
 
 /** The key in the text of a key file. */
-export function keyText(file: string): string {
+export function keyInFile(file: string): string {
   return file.trim().split(/\s/).at(-1) ?? '';
 }
 

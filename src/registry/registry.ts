@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { Emit } from '../events/events.js';
 import type { Scope } from '../async/scope.js';
 import { Cache } from './cache.js';
-import { failingAs, MAX_DOCUMENT_BYTES, MAX_MANIFEST_BYTES, refusal } from './documents.js';
+import { failingAs, MAX_DOCUMENT_BYTES, MAX_MANIFEST_BYTES, registryFailure } from './documents.js';
 import { Fabric } from './fabric.js';
 import { Installed } from './installed.js';
 import { everyInstall, newestFirst, type InstallRoot, rootFolder } from './install-paths.js';
@@ -94,7 +94,7 @@ export class Registry {
     const manifest = await this.transfers.read(fresh, MAX_MANIFEST_BYTES);
     if (manifest === undefined) {
       const hint = '`url` in [registry] names the manifest itself, as in https://HOST/v2/manifest';
-      throw refusal('RegistryUnavailable', `there is no registry at ${url.shown}: not found`, hint);
+      throw registryFailure('RegistryUnavailable', `there is no registry at ${url.shown}: not found`, hint);
     }
     const envelope =
       roots.length > 0

@@ -8,7 +8,7 @@ import { systemClock } from '../async/clock.js';
 import type { Scope } from '../async/scope.js';
 import { ignore } from '../async/waiting.js';
 import { type RegistryAddress, isPermitted, PERMITTED } from './address.js';
-import { refusal } from './documents.js';
+import { registryFailure } from './documents.js';
 import type { Http } from './http.js';
 
 const MAX_RETRIES = 3;
@@ -40,7 +40,7 @@ export class Transfers {
         size += bytes.length;
         if (size > maxBytes) {
           const message = `${address.name} is too large: the limit is ${maxBytes >> 20} MiB`;
-          throw refusal('LimitExceeded', message);
+          throw registryFailure('LimitExceeded', message);
         }
         pieces.push(bytes);
       };
@@ -51,7 +51,7 @@ export class Transfers {
   /** Calls `begin` for each attempt, and passes the bytes to its result. False if not found. */
   async get(address: RegistryAddress, begin: () => (bytes: Buffer) => void): Promise<boolean> {
     if (!isPermitted(address.url)) {
-      throw refusal('InsecureAddress', `${address.name} is refused: a URL must be ${PERMITTED}`);
+      throw registryFailure('InsecureAddress', `${address.name} is refused: a URL must be ${PERMITTED}`);
     }
     if (address.isFile) return this.fromFile(address, begin());
     if (this.offline) {
@@ -104,7 +104,7 @@ export class Transfers {
       const path = fileURLToPath(address.url);
       const stats = statIfExists(path);
       if (stats === undefined) return false;
-      if (!stats.isFile()) throw refusal('RegistryUnavailable', `${address.name} is not a file`);
+      if (!stats.isFile()) throw registryFailure('RegistryUnavailable', `${address.name} is not a file`);
       for await (const bytes of createReadStream(path)) {
         this.scope.throwIfCancelled();
         take(bytes as Buffer);

@@ -2,7 +2,7 @@ import * as v from 'valibot';
 
 import { readShape } from '../caps/shape.js';
 import type { Failure } from '../events/failure.js';
-import { readJson, refusal } from './documents.js';
+import { readJson, registryFailure } from './documents.js';
 import { PublicKey } from './minisign.js';
 
 /* Roots certify a release key. The release key signs the manifest and the binaries. */
@@ -130,5 +130,5 @@ function dateOf(unixSeconds: number): string {
 }
 
 export function untrusted(subject: string, problem: string, hint?: string): Failure {
-  return refusal('SignatureInvalid', `cannot trust ${subject}: ${problem}`, hint);
+  return registryFailure('SignatureInvalid', `cannot trust ${subject}: ${problem}`, hint);
 }

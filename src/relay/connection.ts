@@ -9,7 +9,7 @@ import { type Frame, frameName, FrameType, protocolError } from '../wire/frame.j
 import type { IncomingRequest } from '../wire/incoming.js';
 import { Link } from '../wire/link.js';
 import { OutgoingRequest } from '../wire/outgoing.js';
-import { type SessionHandler, Session } from '../wire/session.js';
+import { type SessionHandler, LinkSession } from '../wire/session.js';
 import {
   agree,
   isExtended,
@@ -50,7 +50,7 @@ const WHY_KILLED = 'if nobody killed it, the system may have run out of memory';
  * Any state may go to ending. Open requests fail only once it is gone, so they can say how it ended.
  */
 export class Connection implements SessionHandler {
-  readonly session: Session;
+  readonly session: LinkSession;
   readonly heartbeat: Heartbeat;
   readonly timeouts: CallTimeouts;
   readonly shared: ValueSharer;
@@ -81,7 +81,7 @@ export class Connection implements SessionHandler {
       protocol,
     );
     link.tap = onFrame && ((direction, frame) => onFrame(this.name, direction, frame));
-    this.session = new Session(link, folder, this);
+    this.session = new LinkSession(link, folder, this);
     this.shared = new ValueSharer(this.session);
     this.heartbeat = new Heartbeat(this.session, provider.clock ?? clock, () => {
       this.kill(this.failureOf('stopped answering heartbeats', 'CARTRIDGE_UNHEALTHY'));

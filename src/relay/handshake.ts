@@ -4,7 +4,7 @@ import { ItemBatch } from '../values/item-batch.js';
 import { Item } from '../values/item.js';
 import { ignore } from '../async/waiting.js';
 import { type Frame, protocolError } from '../wire/frame.js';
-import type { Session } from '../wire/session.js';
+import type { LinkSession } from '../wire/session.js';
 
 const NONCE = Buffer.from('fbifaci');
 
@@ -43,7 +43,7 @@ export function capacitiesIn(frame: Frame): Map<string, number> {
 }
 
 /** Proves that data can go through the cartridge and back. */
-export async function checkIdentity(session: Session): Promise<void> {
+export async function checkIdentity(session: LinkSession): Promise<void> {
   const request = session.request({ cap: 'cap:effect=none', routingId: 0 });
   const echoes: Promise<Buffer[]>[] = [];
   request.onStream = (stream) => {

@@ -1,7 +1,7 @@
 import type { Clock } from '../async/clock.js';
 import { ignore } from '../async/waiting.js';
 import { type FrameId, FrameType } from '../wire/frame.js';
-import type { Session } from '../wire/session.js';
+import type { LinkSession } from '../wire/session.js';
 
 const INTERVAL_MS = 30_000;
 const ANSWER_TIMEOUT_MS = 10_000;
@@ -19,7 +19,7 @@ export class Heartbeat {
   private cancelTimer = ignore;
 
   constructor(
-    private readonly session: Session,
+    private readonly session: LinkSession,
     private readonly clock: Clock,
     private readonly onSilence: () => void,
   ) {}

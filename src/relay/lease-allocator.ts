@@ -21,7 +21,7 @@ export interface LeaseRequest {
 
 export type RoutedRequest = LeaseRequest & { readonly workerPool: WorkerPool };
 
-export interface Choice {
+export interface WorkerChoice {
   readonly request: RoutedRequest;
   readonly worker: PoolWorker;
   readonly pools: Pool[];
@@ -30,7 +30,7 @@ export interface Choice {
 /** Finds a worker with room for each of the requests that are admitted together. */
 export class LeaseAllocator {
   /** The choices of the last successful claim. */
-  choices: Choice[] = [];
+  choices: WorkerChoice[] = [];
 
   constructor(
     readonly wanted: readonly RoutedRequest[],
@@ -48,7 +48,7 @@ export class LeaseAllocator {
   };
 }
 
-function choose(request: RoutedRequest): Choice | undefined {
+function choose(request: RoutedRequest): WorkerChoice | undefined {
   const hasRoom = (worker: PoolWorker): boolean =>
     !slotsAt(worker, request).some(({ full }) => full);
   const worker = request.workerPool.pick(hasRoom, request.pin);
@@ -64,10 +64,10 @@ function slotsAt(worker: PoolWorker, request: LeaseRequest): Pool[] {
 
 function addSlots(
   pools: Pool[],
-  { endpoint }: PoolWorker,
+  { instance }: PoolWorker,
   { cap, gate, hasRate }: LeaseRequest,
 ): void {
-  const own = endpoint.poolsOf(cap);
+  const own = instance.poolsOf(cap);
   for (const pool of hasRate ? poolsUnderRate(cap, own) : own) pools.push(pool);
   if (gate) pools.push(gate);
 }

@@ -8,12 +8,12 @@ import type { Scope } from '../async/scope.js';
 import { ignore } from '../async/waiting.js';
 import type { Connection, LinkSettings } from './connection.js';
 import { WorkerPool } from './worker-pool.js';
-import { Endpoint, type EndpointEvents } from './endpoint.js';
+import { CartridgeInstance, type InstanceEvents } from './cartridge-instance.js';
 import { PeerRouter } from './peers.js';
 import type { Provider, Resolver } from './provider.js';
 import type { Lease } from './lease.js';
 import {
-  type Choice,
+  type WorkerChoice,
   LeaseAllocator,
   type LeaseRequest,
   type RoutedRequest,
@@ -28,8 +28,8 @@ type ReplicaId = number | typeof ISOLATED | `extra ${number}` | `${number} of st
 /** Routes each request to a process, and admits it to that process's pools. */
 export class Switch {
   readonly leases = new LinkedList<Lease>();
-  private readonly replicas = new Map<Provider, Map<ReplicaId, Endpoint>>();
-  private readonly endpoints: Endpoint[] = [];
+  private readonly replicas = new Map<Provider, Map<ReplicaId, CartridgeInstance>>();
+  private readonly instances: CartridgeInstance[] = [];
   private readonly workerPools = new WeakMap<Step | Cap, WorkerPool>();
   private readonly isolation = new Pool('isolated process', 1);
   private readonly admission = new Admission();
@@ -50,7 +50,7 @@ export class Switch {
     let workerPool = this.workerPools.get(step);
     if (workerPool === undefined) {
       workerPool = new WorkerPool(
-        this.endpointsOf(step, farm, mayBeKilled(step)),
+        this.instancesOf(step, farm, mayBeKilled(step)),
         farm?.emit === 'key',
       );
       this.workerPools.set(step, workerPool);
@@ -60,8 +60,8 @@ export class Switch {
 
   /** Adds a process to a step with no farm, once it has started. A failure to start is ignored. */
   scaleUp(workerPool: WorkerPool): void {
-    const { endpoint } = workerPool.workers[0]!;
-    const extra = this.endpoint(endpoint.provider, `extra ${workerPool.workers.length}`, endpoint);
+    const { instance } = workerPool.workers[0]!;
+    const extra = this.instance(instance.provider, `extra ${workerPool.workers.length}`, instance);
     extra.connect().then(() => workerPool.addReplica(extra), ignore);
   }
 
@@ -71,15 +71,15 @@ export class Switch {
   }
 
   poolsOf(cap: Cap): readonly Pool[] {
-    return this.endpoint(this.resolver.providerOf(cap), 0).poolsOf(cap);
+    return this.instance(this.resolver.providerOf(cap), 0).poolsOf(cap);
   }
 
   /** Names that are equal exactly for steps that may compete for the same slots. */
   boundedPools(step: Step): string[] {
-    return this.endpointsOf(step).flatMap((endpoint) =>
-      endpoint
+    return this.instancesOf(step).flatMap((instance) =>
+      instance
         .poolsOf(step.cap)
-        .flatMap((pool) => (pool.capacity ? [`${endpoint.id} ${pool.name}`] : [])),
+        .flatMap((pool) => (pool.capacity ? [`${instance.id} ${pool.name}`] : [])),
     );
   }
 
@@ -88,7 +88,7 @@ export class Switch {
     if (!this.isReadyFor(wanted)) return undefined;
     const allocator = new LeaseAllocator(wanted);
     if (!this.admission.tryEnter(kind, allocator.claim)) return undefined;
-    return allocator.choices.map((choice) => this.lease(choice, choice.worker.endpoint.serving!));
+    return allocator.choices.map((choice) => this.lease(choice, choice.worker.instance.serving!));
   }
 
   /**
@@ -115,11 +115,11 @@ export class Switch {
     const held = await this.admission.enter(queue, allocator.claim, scope, mode === 'urgent');
     const { choices } = allocator;
     try {
-      const endpoints = choices.map(({ worker }) => worker.endpoint);
-      const connections = endpoints.every(({ running }) => running)
-        ? endpoints.map(({ serving }) => serving)
+      const instances = choices.map(({ worker }) => worker.instance);
+      const connections = instances.every(({ running }) => running)
+        ? instances.map(({ serving }) => serving)
         : await scope.race(
-            Promise.all(endpoints.map((each, at) => withStepName(asked[at], each.connect()))),
+            Promise.all(instances.map((each, at) => withStepName(asked[at], each.connect()))),
           );
       scope.throwIfCancelled();
       return choices.map((choice, at) => this.lease(choice, connections[at] as Connection));
@@ -137,7 +137,7 @@ export class Switch {
   /** Ends every cartridge: by closing its input, and by force after the grace. */
   async close(graceMs: number): Promise<void> {
     this.closing = graceMs;
-    await Promise.all(this.endpoints.map((endpoint) => endpoint.close(graceMs)));
+    await Promise.all(this.instances.map((instance) => instance.close(graceMs)));
   }
 
   /** A cartridge tells its real capacities only in its HELLO. */
@@ -152,21 +152,21 @@ export class Switch {
     if (workerPool === undefined) {
       this.workerPools.set(
         cap,
-        (workerPool = new WorkerPool([this.endpoint(this.resolver.providerOf(cap), 0)])),
+        (workerPool = new WorkerPool([this.instance(this.resolver.providerOf(cap), 0)])),
       );
     }
     if (!alone) return { ...request, workerPool };
-    const endpoints = workerPool.workers.map(({ endpoint }) => endpoint);
-    const reachable = endpoints.filter(({ provider }) => !provider.lost);
-    const { provider } = reachable.find(({ running }) => running) ?? reachable[0] ?? endpoints[0]!;
+    const instances = workerPool.workers.map(({ instance }) => instance);
+    const reachable = instances.filter(({ provider }) => !provider.lost);
+    const { provider } = reachable.find(({ running }) => running) ?? reachable[0] ?? instances[0]!;
     return {
       ...request,
-      workerPool: new WorkerPool([this.endpoint(provider, ISOLATED)]),
+      workerPool: new WorkerPool([this.instance(provider, ISOLATED)]),
       pin: undefined,
     };
   }
 
-  private lease({ request: { cap, name }, pools }: Choice, connection: Connection): Lease {
+  private lease({ request: { cap, name }, pools }: WorkerChoice, connection: Connection): Lease {
     const release = (): void => {
       if (!this.leases.remove(node)) return;
       this.admission.leave(pools);
@@ -185,35 +185,35 @@ export class Switch {
     return lease;
   }
 
-  private endpointsOf(step: Step, farm?: Farm, areItsOwn = false): Endpoint[] {
+  private instancesOf(step: Step, farm?: Farm, areItsOwn = false): CartridgeInstance[] {
     const providers = this.providersOf(step);
     const workers = farm?.workers ?? 1;
     // Replica 0 serves the steps that are not farmed, which a worker's death must not end.
     const first = workers > 1 ? 1 : 0;
     return Array.from({ length: workers }).flatMap((_, worker) =>
       providers.map((provider) => {
-        const shared = this.endpoint(provider, first + worker);
+        const shared = this.instance(provider, first + worker);
         return areItsOwn
-          ? this.endpoint(provider, `${first + worker} of step ${step.index}`, shared)
+          ? this.instance(provider, `${first + worker} of step ${step.index}`, shared)
           : shared;
       }),
     );
   }
 
-  private endpoint(provider: Provider, replica: ReplicaId, primary?: Endpoint): Endpoint {
-    const replicas = this.replicas.get(provider) ?? new Map<ReplicaId, Endpoint>();
-    let endpoint = replicas.get(replica);
-    if (endpoint === undefined) {
-      const events: EndpointEvents = {
+  private instance(provider: Provider, replica: ReplicaId, primary?: CartridgeInstance): CartridgeInstance {
+    const replicas = this.replicas.get(provider) ?? new Map<ReplicaId, CartridgeInstance>();
+    let instance = replicas.get(replica);
+    if (instance === undefined) {
+      const events: InstanceEvents = {
         capacityChanged: () => this.review(),
         peerCall: (request, from) => this.peers.accept(request, from),
       };
-      endpoint = new Endpoint(this.endpoints.length, provider, this.settings, events, primary);
-      this.replicas.set(provider, replicas.set(replica, endpoint));
-      this.endpoints.push(endpoint);
-      if (this.closing !== undefined) endpoint.close(this.closing).catch(ignore);
+      instance = new CartridgeInstance(this.instances.length, provider, this.settings, events, primary);
+      this.replicas.set(provider, replicas.set(replica, instance));
+      this.instances.push(instance);
+      if (this.closing !== undefined) instance.close(this.closing).catch(ignore);
     }
-    return endpoint;
+    return instance;
   }
 }
 

@@ -4,7 +4,7 @@ import { cancellation, Scope } from '../async/scope.js';
 import type { WholeValue } from '../values/value.js';
 import { ignore } from '../async/waiting.js';
 import type { InputMeta, RequestMeta } from '../wire/extension-meta.js';
-import { Session } from '../wire/session.js';
+import { LinkSession } from '../wire/session.js';
 import { RequestInput } from './request-input.js';
 
 const RELEASED = cancellation('ABORTED', 'internal', 'no request needs the value any more');
@@ -14,7 +14,7 @@ export class ValueSharer {
   private readonly sent = new Map<WholeValue, Promise<Item>>();
   private count = 0;
 
-  constructor(private readonly session: Session) {}
+  constructor(private readonly session: LinkSession) {}
 
   /** Returns the item to send in the value's place. The process keeps the value for `lifetime`. */
   share(value: WholeValue, cap: Cap, lifetime: Scope): Promise<Item> {

@@ -1,8 +1,8 @@
 import { Pool } from '../async/admission.js';
-import type { Endpoint } from './endpoint.js';
+import type { CartridgeInstance } from './cartridge-instance.js';
 
 export interface PoolWorker {
-  readonly endpoint: Endpoint;
+  readonly instance: CartridgeInstance;
   /** Every request of the step takes a slot here. */
   readonly requests: Pool;
   /** Batches take a slot here too. */
@@ -22,18 +22,18 @@ export class WorkerPool {
   private awaitsReplica = false;
 
   /** With `oneAtATime`, a worker finishes each request before it is given the next. */
-  constructor(endpoints: readonly Endpoint[], oneAtATime = false) {
-    const prefetch = endpoints.length > 1 ? 1 : 0;
-    this.workers = endpoints.map((endpoint) => workerAt(endpoint, oneAtATime ? 1 : 0, prefetch));
+  constructor(instances: readonly CartridgeInstance[], oneAtATime = false) {
+    const prefetch = instances.length > 1 ? 1 : 0;
+    this.workers = instances.map((instance) => workerAt(instance, oneAtATime ? 1 : 0, prefetch));
   }
 
   get running(): boolean {
-    return this.workers.every(({ endpoint }) => endpoint.running);
+    return this.workers.every(({ instance }) => instance.running);
   }
 
   /** Starts the workers that are not running. Resolves once one is; rejects if none can start. */
   async ready(pin?: number): Promise<void> {
-    const starts = this.candidates(pin).map(({ endpoint }) => endpoint.connect());
+    const starts = this.candidates(pin).map(({ instance }) => instance.connect());
     try {
       await Promise.any(starts);
     } catch (thrown) {
@@ -45,7 +45,7 @@ export class WorkerPool {
   pick(hasRoom: (worker: PoolWorker) => boolean, pin?: number): PoolWorker | undefined {
     let best: PoolWorker | undefined;
     for (const worker of preferRunning(this.candidates(pin))) {
-      if ((!best || worker.endpoint.load < best.endpoint.load) && hasRoom(worker)) best = worker;
+      if ((!best || worker.instance.load < best.instance.load) && hasRoom(worker)) best = worker;
     }
     return best;
   }
@@ -67,8 +67,8 @@ export class WorkerPool {
     return (this.awaitsReplica = busy.calls >= MIN_CALLS && busy.ms >= MIN_MS);
   }
 
-  addReplica(endpoint: Endpoint): void {
-    this.workers.push(workerAt(endpoint, 0, 0));
+  addReplica(instance: CartridgeInstance): void {
+    this.workers.push(workerAt(instance, 0, 0));
     [this.awaitsReplica, this.busy] = [false, { calls: 0, ms: 0 }];
   }
 
@@ -81,20 +81,20 @@ export class WorkerPool {
   }
 }
 
-function workerAt(endpoint: Endpoint, limit: number, batches: number): PoolWorker {
-  return { endpoint, requests: new Pool('key', limit), prefetch: new Pool('prefetch', batches) };
+function workerAt(instance: CartridgeInstance, limit: number, batches: number): PoolWorker {
+  return { instance, requests: new Pool('key', limit), prefetch: new Pool('prefetch', batches) };
 }
 
-function isReachable({ endpoint }: PoolWorker): boolean {
-  return endpoint.provider.lost === undefined;
+function isReachable({ instance }: PoolWorker): boolean {
+  return instance.provider.lost === undefined;
 }
 
 /** Leaves out the workers of hosts where nothing runs yet, if something runs on another host. */
 function preferRunning(all: readonly PoolWorker[]): readonly PoolWorker[] {
-  const startable = preferring(all, ({ endpoint }) => !endpoint.unavailable);
-  if (startable.every(({ endpoint }) => endpoint.running)) return startable;
-  const up = all.flatMap(({ endpoint }) => (endpoint.running ? [endpoint.provider] : []));
-  return preferring(startable, ({ endpoint }) => up.includes(endpoint.provider));
+  const startable = preferring(all, ({ instance }) => !instance.unavailable);
+  if (startable.every(({ instance }) => instance.running)) return startable;
+  const up = all.flatMap(({ instance }) => (instance.running ? [instance.provider] : []));
+  return preferring(startable, ({ instance }) => up.includes(instance.provider));
 }
 
 /** The workers that pass the test, or all if none does. */

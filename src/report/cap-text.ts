@@ -68,11 +68,11 @@ export function listCaps(caps: readonly ListedCap[]): string[] {
 
 /** The text of `capdag info`, as unescaped lines. */
 export function describeCap(listed: ListedCap): string[] {
-  return [...factsOf(listed), '', 'Try it:', `  ${lineToPaste(listed.name, listed.cap)}`];
+  return [...capFactsOf(listed), '', 'Try it:', `  ${lineToPaste(listed.name, listed.cap)}`];
 }
 
 /** What a cap takes and gives, and its arguments. */
-export function factsOf({ name, cap, from }: ListedCap): string[] {
+export function capFactsOf({ name, cap, from }: ListedCap): string[] {
   const { mainArg, outputs, aliases, description = cap.title } = cap;
   const streams = ({ streaming }: CapArg | CapOutput): string => (streaming ? ', as it comes' : '');
   const args = otherArgs(cap).map((arg) => {

@@ -120,7 +120,7 @@ export class EventRecords {
   }
 }
 
-export function errorRecord(failure: Failure, exit: number): EventRecord {
+export function errorEventRecord(failure: Failure, exit: number): EventRecord {
   const { message: problem, hint, kind, step, item, source, code, at } = failure;
   const context = [...(at ? excerpt(at) : []), ...failure.context];
   return {

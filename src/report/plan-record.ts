@@ -5,7 +5,7 @@ import { nodesReadBy } from '../plan/machine.js';
 import type { MachinePlan } from '../plan/plan.js';
 import type { EventRecord } from './event-records.js';
 import { liveReadsOf, plannedSteps } from './execution-text.js';
-import { openArguments, wiringOf } from './step-text.js';
+import { openArguments, stepNotation } from './step-text.js';
 
 /** What `check --json` says of a machine. */
 export function planRecord(
@@ -41,7 +41,7 @@ export function planRecord(
     type: 'machine',
     file,
     notation,
-    canonical: steps.map((step) => `[${wiringOf(step)}]`).join(''),
+    canonical: steps.map((step) => `[${stepNotation(step)}]`).join(''),
     steps: steps.length,
     strands,
     options,

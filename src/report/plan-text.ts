@@ -12,7 +12,7 @@ import type {
 import { foldAdvice } from './advice.js';
 import { iteratedBy } from './plan-walk.js';
 import { describeExecution } from './execution-text.js';
-import { openArguments, wiringOf } from './step-text.js';
+import { openArguments, stepNotation } from './step-text.js';
 import { indented } from './format.js';
 
 /** What `check` knows beyond the plan. */
@@ -86,7 +86,7 @@ export function describePlan(plan: MachinePlan, facts: PlanFacts): string[] {
         required && defaultText === undefined ? `${name} (required)` : name,
       );
     return [
-      wiringOf(step),
+      stepNotation(step),
       ...indented([
         ...step.targets.map(
           ({ node, output }) =>

@@ -3,7 +3,7 @@ import type { Emit } from '../events/events.js';
 import type { Verdict } from '../events/verdict.js';
 import { StepLogs } from './logs.js';
 import { printNote } from './notes.js';
-import type { Records } from './records.js';
+import type { EventWriter } from './event-writer.js';
 import { RunState } from './run-state.js';
 import type { StderrPrinter } from './stderr-printer.js';
 import { type RunInfo, Summary } from './summary.js';
@@ -23,7 +23,7 @@ export class RunReport {
   private readonly listeners: ReportListener[];
   private runInfo: RunInfo | undefined;
 
-  constructor(printer: StderrPrinter, pathsShown: boolean, records: Records) {
+  constructor(printer: StderrPrinter, pathsShown: boolean, records: EventWriter) {
     this.listeners = [
       this.runState,
       { onEvent: (event) => printNote(event, printer) },

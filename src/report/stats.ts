@@ -2,7 +2,7 @@ import type { StatsRecord, StepEvent } from '../events/events.js';
 import type { Verdict } from '../events/verdict.js';
 import { systemClock } from '../async/clock.js';
 import type { RunState } from './run-state.js';
-import type { Records } from './records.js';
+import type { EventWriter } from './event-writer.js';
 import type { RunInfo } from './summary.js';
 import { table } from './table.js';
 import type { StderrPrinter } from './stderr-printer.js';
@@ -16,7 +16,7 @@ export class StatsReport {
   constructor(
     private readonly runState: RunState,
     private readonly printer: StderrPrinter,
-    private readonly records: Records,
+    private readonly records: EventWriter,
   ) {}
 
   end({ silent }: Verdict, runInfo: RunInfo | undefined): void {

@@ -6,7 +6,7 @@ export function openArguments(step: Step): Step['cap']['args'] {
 }
 
 /** A step in machine notation. */
-export function wiringOf(step: Step, shorten = (constant: string) => constant): string {
+export function stepNotation(step: Step, shorten = (constant: string) => constant): string {
   const { alias, cap, bindings, targets } = step;
   const sources = bindings.flatMap(({ arg, members }) =>
     members.map((member) => {

@@ -1,6 +1,6 @@
 import { DeployFile } from '../deploy/deploy-file.js';
 import type { Group } from '../deploy/groups.js';
-import type { Launcher } from '../deploy/launch/launcher.js';
+import type { GroupLauncher } from '../deploy/launch/launcher.js';
 import type { StepPlacement } from '../deploy/placement.js';
 import type { JoinOptions } from '../deploy/connection.js';
 import type { GroupConnections } from '../deploy/group-connections.js';
@@ -15,7 +15,7 @@ export class Deployment {
   readonly follower: Group | undefined;
   /** Set for a flow, whose groups run nodes and serve no caps. */
   driver: { close(verdict: Verdict): Promise<void> } | undefined;
-  private launcher: Launcher | undefined;
+  private launcher: GroupLauncher | undefined;
   /** Settles once the groups that `launch` has started are serving. */
   launched: Promise<void> | undefined;
   private sites: Promise<GroupConnections> | undefined;
@@ -32,7 +32,7 @@ export class Deployment {
   }
 
   /** Starts the groups, while the run is prepared. */
-  launch(launcher: Launcher): void {
+  launch(launcher: GroupLauncher): void {
     this.launcher = launcher;
     this.launched = launcher.start(this.joining.scope);
     this.launched.catch(ignore);

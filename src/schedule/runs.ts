@@ -10,7 +10,7 @@ import { isRunning } from '../values/spool-folder.js';
 /** A run that is being started has no record, or no process, for a moment. */
 const STARTING_MS = 5000;
 
-export interface Ending {
+export interface RunEnding {
   readonly outcome: Outcome | 'lost';
   readonly exit?: number | undefined;
   /** It has no record, and so may as well have completed. */
@@ -23,7 +23,7 @@ export interface Runs {
   start(run: DetachedRun): void;
   isGoing(id: string): boolean;
   /** Undefined while it is going, and until it is certain that it is lost. */
-  endingOf(id: string): Ending | undefined;
+  endingOf(id: string): RunEnding | undefined;
   signal(id: string, signal: NodeJS.Signals): void;
 }
 
@@ -50,7 +50,7 @@ export class RecordedRuns implements Runs {
     return readRun(id)?.outcome === 'running';
   }
 
-  endingOf(id: string): Ending | undefined {
+  endingOf(id: string): RunEnding | undefined {
     const run = readRun(id);
     if (run && run.outcome !== 'lost') {
       this.lostSince.delete(id);

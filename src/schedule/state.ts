@@ -1,6 +1,6 @@
 import type { Outcome } from '../events/events.js';
-import type { Channel } from './notify/channels.js';
-import type { Message } from './notify/message.js';
+import type { NotificationChannel } from './notify/channels.js';
+import type { NotificationBody } from './notify/message.js';
 
 /* What all the schedulers of a project share. Every time is in milliseconds since 1970. */
 
@@ -47,11 +47,11 @@ export interface Turn {
     readonly by?: string | undefined;
   };
   /** Until this is over, only the scheduler that was asked runs it, with its own variables. */
-  hold?: Wait;
+  hold?: Delay;
   attempts: number;
   /** It has been interrupted, and gets no retry. */
   isLastAttempt?: true;
-  wait?: Wait;
+  wait?: Delay;
   /** How its last attempt ended. */
   failed?: EndedTurn;
   run?: { readonly id: string; isStarted: boolean } | undefined;
@@ -75,25 +75,25 @@ export interface PassedTurn {
 export interface Delivery {
   readonly id: string;
   readonly schedule: string;
-  readonly channel: Channel;
-  readonly outcome: Message['outcome'];
+  readonly channel: NotificationChannel;
+  readonly outcome: NotificationBody['outcome'];
   readonly created: number;
   status: 'pending' | 'sent' | 'failed';
   attempts: number;
-  wait?: Wait | undefined;
+  wait?: Delay | undefined;
   /** Why the last attempt failed. */
   problem?: string | undefined;
   /** Kept only while it is pending. */
-  message?: Message | undefined;
+  message?: NotificationBody | undefined;
 }
 
-export interface Wait {
+export interface Delay {
   readonly from: number;
   readonly ms: number;
 }
 
 /** A clock that is set back ends a wait, which might otherwise last for years. */
-export function isOver(wait: Wait | undefined, now: number): boolean {
+export function isOver(wait: Delay | undefined, now: number): boolean {
   return wait === undefined || now >= wait.from + wait.ms || now < wait.from;
 }
 

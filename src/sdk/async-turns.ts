@@ -1,6 +1,6 @@
 import type { CallContext } from './call.js';
 import type { DeclaredCap } from './declare.js';
-import { Turns } from './remote.js';
+import { RequestMutex } from './remote.js';
 
 /*
  * The batches of an async function that never waits would run interleaved. Each would then take as
@@ -11,10 +11,10 @@ import { Turns } from './remote.js';
 /** A batch that makes fewer calls in two rounds of the event loop is waiting, or gains nothing. */
 const MIN_CALLS = 8;
 
-const threads = new WeakMap<DeclaredCap, Turns>();
+const threads = new WeakMap<DeclaredCap, RequestMutex>();
 
 export function noteAsync(cap: DeclaredCap): void {
-  if (!threads.has(cap)) threads.set(cap, new Turns());
+  if (!threads.has(cap)) threads.set(cap, new RequestMutex());
 }
 
 /** Resolves to a function that ends the turn. Nothing if the batch need not take one. */

@@ -4,7 +4,7 @@ export { withoutSecrets } from '../events/credentials.js';
 export { secretNames } from '../events/secrets.js';
 export { type Command, describeEnding, type Ending, ProcessGroup } from '../process/group.js';
 /** @internal */
-export type { Finished, Place, Running } from '../process/launcher.js';
+export type { Finished, Running, SpawnOptions } from '../process/launcher.js';
 export { readPreamble } from '../process/preamble.js';
 /** @internal */
 export { ProgramStarter } from '../process/program-starter.js';
@@ -13,7 +13,7 @@ export { Tail } from '../process/tail.js';
 /** @internal */
 export { tuneV8 } from '../process/v8-flags.js';
 /** @internal */
-export type { Block } from '../values/block.js';
+export type { ItemBlock } from '../values/item-block.js';
 /** @internal */
 export { ItemBatch } from '../values/item-batch.js';
 export { LineSplitter } from '../values/lines.js';

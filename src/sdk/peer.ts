@@ -7,7 +7,7 @@ import { Item } from '../values/item.js';
 import { ignore } from '../async/waiting.js';
 import type { IncomingRequest } from '../wire/incoming.js';
 import type { OutgoingRequest } from '../wire/outgoing.js';
-import type { Session } from '../wire/session.js';
+import type { LinkSession } from '../wire/session.js';
 import { argumentUrn } from './declare-arg.js';
 import { DECODERS, encode, formOf } from './forms.js';
 import { readValue } from './input.js';
@@ -18,7 +18,7 @@ import type { Form, PeerOptions } from './spec.js';
  * `cap:alias=NAME`, with the arguments labelled by name.
  */
 export async function callPeer(
-  session: Session,
+  session: LinkSession,
   parent: IncomingRequest,
   cap: string,
   input: unknown,

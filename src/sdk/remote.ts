@@ -9,7 +9,7 @@ import type { Args } from './spec.js';
 /** Of a cap whose function runs in another process. Its `run` must call `call.started`. */
 export interface Remote {
   /** Given if the function keeps the other process busy until it returns. */
-  readonly thread?: Turns | undefined;
+  readonly thread?: RequestMutex | undefined;
   /** Makes a call for each input in one round trip, until one fails or `ms` have passed. */
   readonly many?:
     ((inputs: ItemBatch, args: Args, call: ActiveCall, ms: number) => Promise<Made>) | undefined;
@@ -32,7 +32,7 @@ export interface Made {
 }
 
 /** Lets requests take turns, in the order in which they ask. */
-export class Turns {
+export class RequestMutex {
   private owner: CallContext | undefined;
   private holds = 0;
   private free = ignore;

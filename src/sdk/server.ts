@@ -20,7 +20,7 @@ import {
 import { type Frame, frameName, FrameType, protocolError } from '../wire/frame.js';
 import type { IncomingRequest } from '../wire/incoming.js';
 import { Link, type ByteWriter } from '../wire/link.js';
-import { type SessionHandler, Session } from '../wire/session.js';
+import { type SessionHandler, LinkSession } from '../wire/session.js';
 import { InStream } from '../wire/streams.js';
 import {
   agree,
@@ -61,7 +61,7 @@ interface RunningRequest {
 
 /** The cartridge's end of one link. */
 export class Server implements SessionHandler {
-  readonly session: Session;
+  readonly session: LinkSession;
   /** Holds the calls that get time to clean up before the process exits. */
   readonly cleanups = new Scope();
   /** The requests whose functions have begun and not ended, each with a way to fail it. */
@@ -81,7 +81,7 @@ export class Server implements SessionHandler {
     protocol = DEFAULT_PROTOCOL,
   ) {
     const link = new Link(writer, clock, protocol);
-    this.session = new Session(link, folder, this);
+    this.session = new LinkSession(link, folder, this);
     this.pools = new CartridgePools(cartridge);
     this.slicer = new CallSlicer(clock, () => link.flush());
   }

@@ -1,5 +1,5 @@
 import { isConsecutive, joined, times } from './arrays.js';
-import { type Block, TextBlock } from './block.js';
+import { type ItemBlock, TextBlock } from './item-block.js';
 import {
   Item,
   ITEM_OVERHEAD,
@@ -15,7 +15,7 @@ import { PackedItems, Packer, PACKING_BYTES } from './packed-items.js';
 import { joinedPlaces, placeIn, type Places, placesFrom } from './places.js';
 
 /** A source for each item, or the one that they all have. */
-export type Sources = readonly (Source | undefined)[] | Source | undefined;
+export type ItemSources = readonly (Source | undefined)[] | Source | undefined;
 
 /** Several short items as they are sent or stored: their bytes, each followed by LF, and then their sizes. */
 export interface Payload {
@@ -47,9 +47,9 @@ export class ItemBatch implements Iterable<Item> {
 
   private constructor(
     private unpacked: readonly Item[] | undefined,
-    private readonly compact?: PackedItems | Block,
+    private readonly compact?: PackedItems | ItemBlock,
     private readonly places: Places = 0,
-    private readonly sources?: Sources,
+    private readonly sources?: ItemSources,
   ) {
     this.length = (compact ?? unpacked)!.length;
   }
@@ -58,7 +58,7 @@ export class ItemBatch implements Iterable<Item> {
     return new ItemBatch(items);
   }
 
-  static ofBlock(block: Block, firstPlace = 0): ItemBatch {
+  static ofBlock(block: ItemBlock, firstPlace = 0): ItemBatch {
     if (block.length === 0) return ItemBatch.EMPTY;
     if (block.size <= MAX_BLOCK_SIZE) return new ItemBatch(undefined, block, firstPlace);
     return ItemBatch.of(block.texts().map((text, at) => new Item(text, firstPlace + at)));
@@ -129,7 +129,7 @@ export class ItemBatch implements Iterable<Item> {
   }
 
   /** The form in which a cap of this process has made the items, if they still have it. */
-  get block(): Block | undefined {
+  get block(): ItemBlock | undefined {
     return this.compact instanceof PackedItems ? undefined : this.compact;
   }
 
@@ -212,7 +212,7 @@ export class ItemBatch implements Iterable<Item> {
     return !this.compact || Array.isArray(this.sources);
   }
 
-  sourcesAt(positions: readonly number[]): Sources {
+  sourcesAt(positions: readonly number[]): ItemSources {
     return this.mayHaveSeveralSources ? positions.map((at) => this.sourceAt(at)) : this.sources;
   }
 
@@ -258,7 +258,7 @@ export class ItemBatch implements Iterable<Item> {
   }
 
   /** The same contents, as items of another sequence. */
-  placed(places: Places, sources: Sources): ItemBatch {
+  placed(places: Places, sources: ItemSources): ItemBatch {
     if (this.compact) return new ItemBatch(undefined, this.compact, places, sources);
     const placed = ({ content, meta }: Item, at: number): Item =>
       new Item(content, placeIn(places, at), sourceIn(sources, at), meta);
@@ -370,7 +370,7 @@ export class ItemBatchBuilder {
   }
 }
 
-export function sourceIn(sources: Sources, position: number): Source | undefined {
+export function sourceIn(sources: ItemSources, position: number): Source | undefined {
   return Array.isArray(sources)
     ? (sources[position] as Source | undefined)
     : (sources as Source | undefined);

@@ -16,7 +16,7 @@ export interface SessionHandler {
 }
 
 /** The requests that are open on one link, in both directions. */
-export class Session implements ExchangeContext {
+export class LinkSession implements ExchangeContext {
   readonly incoming = new KeyedList<FrameId, IncomingRequest>();
   readonly outgoing = new KeyedList<FrameId, OutgoingRequest>();
   /** Frames that came for a request that was over. */

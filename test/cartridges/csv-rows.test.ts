@@ -5,7 +5,7 @@ import fc from 'fast-check';
 import Papa from 'papaparse';
 
 import { RowScanner } from '../../cartridges/data/csv/scanner.js';
-import { type CsvOptions, Table } from '../../cartridges/data/csv/table.js';
+import { type CsvOptions, CsvTable } from '../../cartridges/data/csv/table.js';
 import { Decoder, decoderFor } from '../../cartridges/data/decoder.js';
 import { Stage } from '../support/stage.js';
 import { eachFile, eachStep, latin1, linesOf, recordsOf } from './cases.js';
@@ -273,7 +273,7 @@ test('`totals="drop"` leaves out subtotals, and tells what it had to guess', () 
   assert.deepEqual(cellsOf(text, { totals: 'drop' }), ['a|1', 'b|2', 'c|4', 'd|5', 'e|1']);
   assert.equal(cellsOf(text, { totals: 'keep' }).length, 9);
   const warningsOf = (text: string) => {
-    const table = new Table({ skip: 0, ragged: false, totals: 'drop' });
+    const table = new CsvTable({ skip: 0, ragged: false, totals: 'drop' });
     Array.from(table.read(text, true));
     return table.warnings.join();
   };
@@ -335,7 +335,7 @@ test('each row leaves as its line ends', async (t) => {
 
 function recordsIn(pieces: Buffer[], options: Partial<CsvOptions> = {}) {
   const decoder = new Decoder('');
-  const table = new Table({ skip: 0, ragged: false, ...options });
+  const table = new CsvTable({ skip: 0, ragged: false, ...options });
   const records = pieces.flatMap((piece) => [...table.read(decoder.push(piece), false)]);
   return [...records, ...table.read(decoder.end(), true)];
 }
@@ -347,7 +347,7 @@ test('among many labels that add nothing up, a row is data wherever the text is 
     'z,1\n'.repeat(50),
   ];
   const count = (...pieces: string[]) => {
-    const table = new Table({ skip: 0, ragged: false });
+    const table = new CsvTable({ skip: 0, ragged: false });
     return pieces.flatMap((piece, at) => [...table.read(piece, at === pieces.length - 1)]).length;
   };
   assert.deepEqual([count(start + rest), count(start, rest)], [1201, 1201]);

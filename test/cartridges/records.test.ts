@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import fc from 'fast-check';
 import Papa from 'papaparse';
 
-import { Decimal, isNumber, nearest } from '../../cartridges/common/decimal.js';
+import { Decimal, isNumber, nearestDouble } from '../../cartridges/common/decimal.js';
 import { csvCell, widened } from '../../cartridges/data/csv/write.js';
 import { Bytes } from '../../cartridges/sequence/entries.js';
 import { addNumberKey } from '../../cartridges/sequence/number-key.js';
@@ -229,7 +229,7 @@ test('short numbers add up, compare and sort as long ones do', () => {
     };
     assert.equal(keyOf(a).compare(keyOf(b)), order);
     assert.deepEqual(keyOf(` ${long(a).toString().replace(/^\d/, '+0$&')} `), keyOf(a));
-    assert.equal(nearest(a), Number(a));
+    assert.equal(nearestDouble(a), Number(a));
   });
   fc.assert(property, { seed: 1, numRuns: 3000 });
   assert.deepEqual(['', '-', '.', '-.', '1.2.3', '1..', '1-'].filter(isNumber), []);

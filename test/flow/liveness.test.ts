@@ -23,7 +23,7 @@ import {
   toList,
 } from 'capdag/flow';
 
-import { shapeOf } from '../../src/flow/blocks/shape.js';
+import { blockShapeOf } from '../../src/flow/blocks/shape.js';
 import { Partition } from '../../src/flow/engine/partition.js';
 import { wire } from '../../src/flow/wiring/wire.js';
 import { systemClock } from '../../src/async/clock.js';
@@ -151,7 +151,7 @@ test('R4, A10: a graph at rest has no timer and no turn pending', async () => {
     soon: (action) => systemClock.soon(counted(action)),
   };
   const graph = wire(
-    shapeOf(
+    blockShapeOf(
       pipeline(
         source(() => gate.promise),
         farm(same),

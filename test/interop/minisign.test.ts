@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { execFileSync, spawnSync } from 'node:child_process';
 import { test } from 'node:test';
 
-import { keyText, SecretKey } from '../../src/registry/minisign.js';
+import { keyInFile, SecretKey } from '../../src/registry/minisign.js';
 import { certificate, envelope, keysLine, ROOTS, Shop } from '../registry/shop.js';
 import { Stage } from '../support/stage.js';
 
@@ -28,8 +28,8 @@ test('we verify what minisign signs, and read its keys', async (t) => {
   const shop = await Shop.open(t);
   const { stage } = shop;
   minisign(stage, '-G', '-W', '-p', 'their.pub', '-s', 'their.key');
-  const key = SecretKey.parse(keyText(stage.read('their.key')))!;
-  const publicKey = keyText(stage.read('their.pub'));
+  const key = SecretKey.parse(keyInFile(stage.read('their.key')))!;
+  const publicKey = keyInFile(stage.read('their.pub'));
   assert.equal(key.publicKey.toString(), publicKey);
 
   shop.configure(keysLine(ROOTS));

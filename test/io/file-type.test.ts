@@ -2,10 +2,10 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
 import { parseType } from '../../src/caps/shorthand.js';
-import { extensionOf, fit, knownType } from '../../src/io/inputs/file-type.js';
+import { pathExtension, fit, knownType } from '../../src/io/inputs/file-type.js';
 
 async function verdict(name: string, takes: string) {
-  const [type, own] = [await knownType(extensionOf(name)), parseType(takes)];
+  const [type, own] = [await knownType(pathExtension(name)), parseType(takes)];
   if (type === undefined) return 'unknown';
   const fitted = await fit(type, own);
   return fitted === undefined ? 'refused' : fitted === own ? 'own' : 'narrowed';

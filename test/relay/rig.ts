@@ -9,7 +9,7 @@ import type { RunEvent } from '../../src/events/events.js';
 import { Failure } from '../../src/events/failure.js';
 import { Dispatcher } from '../../src/execute/dispatch/dispatcher.js';
 import { executePlan } from '../../src/execute/execute-plan.js';
-import { shapeOf } from '../../src/execute/inputs.js';
+import { valueShapeOf } from '../../src/execute/inputs.js';
 import type { ExecuteOptions, InputValue } from '../../src/execute/options.js';
 import { isBuiltIn } from '../../src/plan/layout/chains.js';
 import { planMachine } from '../../src/plan/layout/plan-machine.js';
@@ -112,7 +112,7 @@ export function openRig(
   async function execute(text: string, given: Record<string, Input>, options?: ExecuteOptions) {
     const inputs = new Map(Object.entries(given).map(([name, each]) => [name, valueOf(each)]));
     const plan = planMachine(resolveMachine(loadMachine({ name: 'test', text }), catalog), {
-      inputs: new Map([...inputs].map(([name, value]) => [name, shapeOf(value)])),
+      inputs: new Map([...inputs].map(([name, value]) => [name, valueShapeOf(value)])),
       poolsOf: (step) => (isBuiltIn(step) ? [] : relay.boundedPools(step)),
     });
     const result = await executePlan(plan, new Dispatcher(relay, cores), {

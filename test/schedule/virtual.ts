@@ -4,12 +4,12 @@ import { join } from 'node:path';
 import type { TestContext } from 'node:test';
 
 import type { Sending } from '../../src/schedule/notify/channels.js';
-import type { Ending, Runs } from '../../src/schedule/runs.js';
+import type { RunEnding, Runs } from '../../src/schedule/runs.js';
 import { Scheduler } from '../../src/schedule/scheduler.js';
 
 export const [SECOND, MINUTE, HOUR, DAY] = [1000, 60_000, 3_600_000, 86_400_000];
-export const COMPLETED: Ending = { outcome: 'completed', exit: 0 };
-export const FAILED: Ending = { outcome: 'failed', exit: 1 };
+export const COMPLETED: RunEnding = { outcome: 'completed', exit: 0 };
+export const FAILED: RunEnding = { outcome: 'failed', exit: 1 };
 
 /** A project with a real capdag.toml and real state, whose time, runs and receivers a test controls. */
 export class VirtualProject {
@@ -20,7 +20,7 @@ export class VirtualProject {
   readonly problems: string[] = [];
   readonly sent: Sending[] = [];
   /** How every run ends. Undefined keeps them going. */
-  ending: Ending | undefined = COMPLETED;
+  ending: RunEnding | undefined = COMPLETED;
   /** The run has no process, but is not yet known to be lost. */
   isKilled = false;
   onSend = async (_: Sending): Promise<void> => {};

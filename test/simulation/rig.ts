@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 
 import { parseManifest } from '../../src/caps/manifest.js';
 import { Dispatcher } from '../../src/execute/dispatch/dispatcher.js';
-import { shapeOf } from '../../src/execute/inputs.js';
+import { valueShapeOf } from '../../src/execute/inputs.js';
 import { Fingerprints } from '../../src/execute/resume/fingerprints.js';
 import { ResumingRuntime } from '../../src/execute/resume/resuming-runtime.js';
 import { ResultStore } from '../../src/execute/resume/store.js';
@@ -136,7 +136,7 @@ export class Rig {
     const machine = resolveMachine(loadMachine({ name: 'machine', text }), this.catalog);
     const shapes = [...valuesOf(inputs)].map(([name, value]) => {
       const files = Array.isArray(inputs[name]) && inputs[name][0]?.source !== undefined;
-      return [name, { ...shapeOf(value), files }];
+      return [name, { ...valueShapeOf(value), files }];
     });
     const poolsOf = (step) => (isBuiltIn(step) ? [] : this.relay.boundedPools(step));
     const { takesBatches } = this.dispatcher;

@@ -18,7 +18,7 @@ import {
   readFile,
   renameEntry,
   saveFile,
-  type TextFile,
+  type EditableFile,
   uploadFile,
 } from '../../src/ui/api/files.js';
 import { tryMachine } from '../../src/ui/api/try.js';
@@ -36,7 +36,7 @@ async function serve(t, files: Record<string, string | Buffer>) {
     assert.ok(status >= 400 && status < 500, `${status} ${text}`);
     return JSON.parse(text).message;
   };
-  const versionOf = async (path) => ((await served.call(readFile, { path })) as TextFile).version;
+  const versionOf = async (path) => ((await served.call(readFile, { path })) as EditableFile).version;
   const list = async (path, limit = 100) =>
     (await served.call(listFolder, { path, limit })).entries.map((entry) => entry.path);
   return { stage, served, refusal, versionOf, list, at: (path) => stage.path(`project/${path}`) };
@@ -108,7 +108,7 @@ test(
 test('an outside edit that comes while a save is being flushed is not replaced', (t) => {
   const stage = new Stage(t);
   stage.write({ 'a.txt': 'one' });
-  const { version } = readContent(stage.dir, 'a.txt') as TextFile;
+  const { version } = readContent(stage.dir, 'a.txt') as EditableFile;
   const { writeFileSync } = fs;
   t.mock.method(fs, 'writeFileSync', (temporary, ...rest: [string]) => {
     writeFileSync(temporary, ...rest);
@@ -250,7 +250,7 @@ test('each example can be tried on its sample', async (t) => {
   await served.trusted();
   for (const { machine: path, sample = {} } of await served.call(listExamples, {})) {
     await served.call(addExample, { machine: path });
-    const { text } = (await served.call(readFile, { path })) as TextFile;
+    const { text } = (await served.call(readFile, { path })) as EditableFile;
     const inputs = Object.entries(sample).map(([name, given]) => ({ name, ...given }));
     const { problems, steps } = await served.call(tryMachine, { path, text, inputs });
     assert.deepEqual([path, problems, steps.at(-1)!.values > 0], [path, [], true]);

@@ -2,11 +2,11 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
 import { deferred } from '../../src/async/waiting.js';
-import { Throttle } from '../../src/ui/accounts/throttle.js';
+import { SignInLimiter } from '../../src/ui/accounts/sign-in-limiter.js';
 
 function throttled() {
   const clock = { ms: 0, now: () => clock.ms };
-  const throttle = new Throttle(clock);
+  const throttle = new SignInLimiter(clock);
   /** Whether the password was looked at. */
   const tries = (name, address, isRight = false, isKnownAddress = false) =>
     throttle

@@ -9,7 +9,7 @@ import {
   listExamples,
   readFile,
   saveFile,
-  type TextFile,
+  type EditableFile,
 } from '../../src/ui/api/files.js';
 import * as schedules from '../../src/ui/api/schedules.js';
 import { setCommitOnSave, setPython } from '../../src/ui/api/settings.js';
@@ -27,7 +27,7 @@ async function open(t: TestContext) {
   const stage = new Stage(t);
   const served = await Served.start(stage, [], { env: NO_GIT_SETTINGS });
   const save = async (path: string, text: string) => {
-    const { version } = (await served.call(readFile, { path })) as TextFile;
+    const { version } = (await served.call(readFile, { path })) as EditableFile;
     const { notCommitted } = await served.call(saveFile, { path, text, version });
     assert.equal(stage.read(path), text);
     return notCommitted && [notCommitted.message, ...notCommitted.context!].join('\n');

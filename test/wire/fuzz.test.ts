@@ -9,7 +9,7 @@ import { SpoolFolder } from '../../src/values/spool-folder.js';
 import { decodeFrame } from '../../src/wire/decode.js';
 import { Link } from '../../src/wire/link.js';
 import { OpaqueValue } from '../../src/wire/opaque-value.js';
-import { Session } from '../../src/wire/session.js';
+import { LinkSession } from '../../src/wire/session.js';
 import { DEFAULT_PROTOCOL } from '../../src/wire/protocol-options.js';
 import { type Random, times } from '../simulation/random.js';
 import { ManualClock } from '../async/manual-clock.js';
@@ -91,7 +91,7 @@ function heard(reads: Buffer[]): string[] {
   const failures: Failure[] = [];
   const clock = Object.assign(new ManualClock(), { soon: () => {} });
   const link = new Link({ write: () => true }, clock, DEFAULT_PROTOCOL);
-  const session = new Session(link, new SpoolFolder(), {
+  const session = new LinkSession(link, new SpoolFolder(), {
     serve: ({ scope }) => scope.onCancel((reason) => failures.push(scope.failure ?? reason)),
     control: ({ type }) => log.push(TYPES[type]),
   });

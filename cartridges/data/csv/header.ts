@@ -1,5 +1,5 @@
 import { isNumber } from '../../common/decimal.js';
-import { Layout, type Row } from '../../common/record-block.js';
+import { Layout, type RecordRow } from '../../common/record-block.js';
 import { isSecretName, quote } from '../../common/strings.js';
 import { notCsv } from './reader.js';
 import { type CsvRow, isFilled } from './row.js';
@@ -82,7 +82,7 @@ export class CsvHeader {
   }
 
   /** Takes a row as data, and gives at least one cell for each name. */
-  cellsOf(row: CsvRow): Row {
+  cellsOf(row: CsvRow): RecordRow {
     this.width ??= row.width;
     if (row.width >= this.size && !this.isSpaced) return row;
     const { cells } = row;

@@ -1,9 +1,9 @@
 import { AMBIGUOUS, escaped } from '../../common/json-text.js';
 import { type DecimalMark, plainNumber } from '../../common/local-number.js';
-import { type Layout, RecordBlock, type Row, valueIn } from '../../common/record-block.js';
+import { type Layout, RecordBlock, type RecordRow, valueIn } from '../../common/record-block.js';
 
 /** Makes records of rows, with their numbers in a form that is read rightly. */
-export type NumberRewriter = (layout: Layout, rows: readonly Row[]) => RecordBlock;
+export type NumberRewriter = (layout: Layout, rows: readonly RecordRow[]) => RecordBlock;
 
 /** Digits alone need no change. */
 const DIGITS = /^(?!\d+$)([\d\p{Zs}+−-][\d\p{Zs}.,'’Ee+-]*|,\d+)$/u;

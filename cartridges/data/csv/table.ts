@@ -2,7 +2,7 @@ import type { CapError } from 'capdag/sdk';
 
 import { isNumber } from '../../common/decimal.js';
 import { type DecimalMark, plainNumber } from '../../common/local-number.js';
-import { type Layout, RecordBlock, type Row } from '../../common/record-block.js';
+import { type Layout, RecordBlock, type RecordRow } from '../../common/record-block.js';
 import { canChoose, chooseReader, DELIMITERS, headOf } from './delimiter.js';
 import { CsvHeader, type HeaderOptions, type RowError, TITLE_LINES } from './header.js';
 import { type NumberRewriter, numberRewriter } from './numbers.js';
@@ -24,7 +24,7 @@ export interface CsvOptions extends HeaderOptions {
 }
 
 /** Reads CSV text into records. It reads by every possible delimiter until one is chosen. */
-export class Table {
+export class CsvTable {
   /** Set if a stop has ended the text, before its last piece is read. */
   wasStopped = false;
   private warning: string | undefined;
@@ -151,7 +151,7 @@ export class Table {
   /** The rows before one that is refused are still given. */
   private *records(rows: readonly CsvRow[]): Generator<RecordBlock> {
     let layout: Layout | undefined;
-    let run: Row[] = [];
+    let run: RecordRow[] = [];
     try {
       for (const row of rows) {
         const cells = this.checkedCells(row);
@@ -171,11 +171,11 @@ export class Table {
     if (run.length > 0) yield this.blockOf(layout!, run);
   }
 
-  private blockOf(layout: Layout, rows: readonly Row[]): RecordBlock {
+  private blockOf(layout: Layout, rows: readonly RecordRow[]): RecordBlock {
     return this.rewrite ? this.rewrite(layout, rows) : new RecordBlock(layout, rows);
   }
 
-  private checkedCells(row: CsvRow): Row {
+  private checkedCells(row: CsvRow): RecordRow {
     const header = this.header!;
     const rowError = header.errorIn(row);
     if (rowError) throw this.refusal(rowError, row, this.top);

@@ -9,7 +9,7 @@ const MAX_STRUCT_FIELDS = 200;
 /** With a leading zero or a plus sign, a cell is a code or a phone number. */
 const NUMBER_CELL = /^-?(?:(?:0|[1-9]\d*)(?:\.\d+)?|\.\d+)(?:[eE][+-]?\d{1,2})?$/;
 
-export type Kind = 'null' | 'boolean' | 'number' | 'string' | 'array' | 'object' | 'mixed';
+export type JsonKind = 'null' | 'boolean' | 'number' | 'string' | 'array' | 'object' | 'mixed';
 
 export const identifier = (name: string): string => `"${name.replaceAll('"', '""')}"`;
 export const literal = (text: string): string => `'${text.replaceAll("'", "''")}'`;
@@ -19,7 +19,7 @@ export const literal = (text: string): string => `'${text.replaceAll("'", "''")}
  * dates of strings, and round numbers.
  */
 export class ColumnType {
-  kind: Kind = 'null';
+  kind: JsonKind = 'null';
   element: ColumnType | undefined;
   readonly fields = new Map<string, ColumnType>();
   /** The most digits before the point, and after it. */
@@ -28,7 +28,7 @@ export class ColumnType {
   private hasExponent = false;
   private hasManyDigits = false;
 
-  add(kind: Kind): void {
+  add(kind: JsonKind): void {
     if (kind !== this.kind) this.kind = this.kind === 'null' ? kind : 'mixed';
   }
 

@@ -9,7 +9,7 @@ const MAX_COLUMNS = 10_000;
 const MAX_DEPTH = 100;
 const NUMBER = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/y;
 
-export interface Column {
+export interface SqlColumn {
   readonly key: string;
   /** Not the key if that is empty, or differs from another only in letter case, as SQL ignores. */
   readonly name: string;
@@ -21,11 +21,11 @@ export interface Column {
 
 /** Learns the columns of a table from the JSON of its records. `JSON.parse` would round numbers. */
 export class Columns {
-  readonly all: Column[] = [];
+  readonly all: SqlColumn[] = [];
   /** The first cell whose point may mark thousands. */
   ambiguous: { cell: string; name: string } | undefined;
-  private readonly byKey = new Map<string, Column>();
-  private readonly byLowerKey = new Map<string, Column>();
+  private readonly byKey = new Map<string, SqlColumn>();
+  private readonly byLowerKey = new Map<string, SqlColumn>();
   private row = 0;
   private readonly names = new Set<string>();
   private text = '';
@@ -38,13 +38,13 @@ export class Columns {
   constructor(readonly areCells: boolean) {}
 
   /** The columns of a header. */
-  columnsOf(keys: readonly string[]): Column[] {
+  columnsOf(keys: readonly string[]): SqlColumn[] {
     this.row++;
     return keys.map((key) => this.used(this.column(key)));
   }
 
   /** Keys that differ in letter case are one column, unless one record has both, as in the table caps. */
-  private column(key: string): Column {
+  private column(key: string): SqlColumn {
     let column = this.byKey.get(key);
     if (column) return column;
     column = this.byLowerKey.get(key.toLowerCase());
@@ -70,7 +70,7 @@ export class Columns {
     return column;
   }
 
-  private used(column: Column): Column {
+  private used(column: SqlColumn): SqlColumn {
     if (column.hasOtherKeys && column.lastRow === this.row) {
       const message = `a record has two spellings of the field ${quote(column.key)}, and others have one`;
       throw new CapError(message, { code: 'AMBIGUOUS_FIELD', hint: 'rename one of them first' });
@@ -108,7 +108,7 @@ export class Columns {
     }
   }
 
-  private topString({ name, type }: Column): void {
+  private topString({ name, type }: SqlColumn): void {
     const cell = this.string();
     if (this.text[this.at] === ' ' && this.text.startsWith(AMBIGUOUS, this.at)) {
       if (cell.includes('.')) this.ambiguous ??= { cell, name };

@@ -4,7 +4,7 @@ import type { Call } from 'capdag/sdk';
 
 import { noRoom } from '../../common/no-room.js';
 import { identifier, literal } from './column-type.js';
-import type { Column, Columns } from './columns.js';
+import type { SqlColumn, Columns } from './columns.js';
 
 const BLOCK_CHARACTERS = 1 << 16;
 const MIN_OBJECT_BYTES = 1 << 20;
@@ -36,7 +36,7 @@ export class StagedFile {
 /** Some rows of a table, in a file that DuckDB can read. */
 export type Part = { readonly file: StagedFile } & (
   | { readonly format: 'parquet' }
-  | { readonly format: 'csv'; readonly delimiter: string; readonly columns: readonly Column[] }
+  | { readonly format: 'csv'; readonly delimiter: string; readonly columns: readonly SqlColumn[] }
   | { readonly format: 'json'; readonly columns: Columns; longest: number }
 );
 
@@ -78,7 +78,7 @@ function readerOf(part: Part): [reader: string, options: string] | undefined {
   ];
 }
 
-function valueOf({ name, type }: Column, isCell: boolean): string {
+function valueOf({ name, type }: SqlColumn, isCell: boolean): string {
   // With no type, it suits any function and any comparison.
   if (type.kind === 'null') return 'null';
   const [column, wanted] = [identifier(name), type.sql()];

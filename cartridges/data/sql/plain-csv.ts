@@ -2,7 +2,7 @@ import { decodeUtf8, encodeUtf8 } from 'capdag/sdk';
 
 import { splitLine } from '../csv/quoting.js';
 import { mayHaveTotals } from '../csv/totals.js';
-import type { Column } from './columns.js';
+import type { SqlColumn } from './columns.js';
 
 const MAX_LINE_BYTES = 1 << 19;
 const [LF, CR] = [10, 13];
@@ -22,7 +22,7 @@ export class PlainCsv {
 
   constructor(
     private readonly delimiter: string,
-    private readonly columns: readonly Column[],
+    private readonly columns: readonly SqlColumn[],
   ) {
     this.anyCell = `[^"\\n\\0${delimiter}]*|"[^"\\n\\0]*(?:""[^"\\n\\0]*)*"`;
     this.anyRow = this.rowsOf(
@@ -70,7 +70,7 @@ export class PlainCsv {
     );
   }
 
-  private patternOf({ type }: Column): string {
+  private patternOf({ type }: SqlColumn): string {
     if (type.kind === 'string') return this.anyCell;
     return type.kind === 'null' ? '|""' : `${type.numberPattern}|"${type.numberPattern}"||""`;
   }

@@ -5,7 +5,7 @@ import { type Call, CapError, encodeUtf8, type Item } from 'capdag/sdk';
 
 import { DECIMAL_HINT } from '../../common/local-number.js';
 import { quote } from '../../common/strings.js';
-import { Table } from '../csv/table.js';
+import { CsvTable } from '../csv/table.js';
 import { Decoder } from '../decoder.js';
 import { JsonSplitter } from '../json/splitter.js';
 import { Columns } from './columns.js';
@@ -97,7 +97,7 @@ export class StagedTable {
   }
 
   private async addCsv(item: Item, isTsv: boolean): Promise<void> {
-    const newTable = (): Table => new Table({ skip: 0, ragged: false, isTsv });
+    const newTable = (): CsvTable => new CsvTable({ skip: 0, ragged: false, isTsv });
     if (item.roughSize > LARGE_CSV_BYTES && (await this.addPlainCsv(item, newTable))) return;
     const table = newTable();
     for await (const text of this.textsOf(item)) {
@@ -111,7 +111,7 @@ export class StagedTable {
   }
 
   /** Returns false, and adds no rows, if the file needs our own reader. */
-  private async addPlainCsv(item: Item, newTable: () => Table): Promise<boolean> {
+  private async addPlainCsv(item: Item, newTable: () => CsvTable): Promise<boolean> {
     const file = new StagedFile(this.call);
     let plain: PlainCsv | undefined;
     let part: Part | undefined;
@@ -143,7 +143,7 @@ export class StagedTable {
   }
 
   /** The reader throws at a row of totals, and otherwise takes every row for data. */
-  private async refuseTotals(item: Item, table: Table): Promise<void> {
+  private async refuseTotals(item: Item, table: CsvTable): Promise<void> {
     for await (const text of this.textsOf(item)) Array.from(table.blocks(text, false));
     Array.from(table.blocks('', true));
   }

@@ -1,6 +1,6 @@
 import { Failure, usage } from '../../events/failure.js';
 import { counted } from '../../report/format.js';
-import { type Endpoint, endpointOf, type ModelChoice } from '../models/endpoint.js';
+import { type ModelEndpoint, endpointOf, type ModelChoice } from '../models/endpoint.js';
 import type { Instructions, Model, Tokens } from '../models/model.js';
 import { concealed } from '../secrets.js';
 import { toolsOf } from '../tools/index.js';
@@ -10,10 +10,10 @@ import type { Change } from './changes.js';
 import type { BuildEvent } from './events.js';
 import { type Conversation, work } from './loop.js';
 import { firstRequest, systemPrompt } from './prompt.js';
-import { readRecording, Recorder, type Recording } from './recording.js';
+import { readRecording, BuildRecorder, type Recording } from './recording.js';
 import { Replay } from './replay.js';
 import { Review } from './review.js';
-import { placeSamples, type Sample, Scratch } from './scratch.js';
+import { placeSamples, type SampleFile, Scratch } from './scratch.js';
 
 export interface BuildOptions extends ModelChoice, Limits {
   /** A replay has its own. */
@@ -78,7 +78,7 @@ export async function build(options: BuildOptions): Promise<BuildResult> {
     const recorder =
       record === undefined
         ? undefined
-        : new Recorder(record, { description, model: job.model, samples });
+        : new BuildRecorder(record, { description, model: job.model, samples });
     const emit = (event: BuildEvent): void => {
       recorder?.take(event);
       options.onEvent?.(event);
@@ -136,9 +136,9 @@ async function draftAndChange(
 
 interface Job {
   readonly description: string;
-  readonly samples: readonly Sample[];
+  readonly samples: readonly SampleFile[];
   readonly model: string;
-  readonly source: Endpoint | Replay;
+  readonly source: ModelEndpoint | Replay;
 }
 
 function jobOf(options: BuildOptions): Job {
@@ -167,7 +167,7 @@ function replayOf(recording: Recording, paths: readonly string[]): Job {
 }
 
 /** Each SDK is read only by a build that uses it. */
-async function connect(endpoint: Endpoint, instructions: Instructions): Promise<Model> {
+async function connect(endpoint: ModelEndpoint, instructions: Instructions): Promise<Model> {
   return endpoint.provider === 'anthropic'
     ? new (await import('../models/anthropic.js')).AnthropicModel(endpoint, instructions)
     : new (await import('../models/openai.js')).OpenAiModel(endpoint, instructions);

@@ -1,5 +1,5 @@
 import { Failure } from '../../events/failure.js';
-import { argumentsOf, type Model, type Reply, type ToolCall, type Turn } from '../models/model.js';
+import { argumentsOf, type Model, type Reply, type ToolCall, type ModelInput } from '../models/model.js';
 import { concealed } from '../secrets.js';
 import type { Tool, ToolResult } from '../tools/tool.js';
 import type { Proof } from '../workspace.js';
@@ -28,7 +28,7 @@ export async function work(
   const { model, review, bounds, emit } = conversation;
   const { signal } = bounds;
   const onText = (text: string): void => emit({ type: 'text', text });
-  let turn: Turn = { results: [], text: request };
+  let turn: ModelInput = { results: [], text: request };
   let reminders = 0;
   for (let round = 1; ; round++) {
     const reply = await model.reply(turn, { maxTokens: bounds.allowance(round), signal, onText });

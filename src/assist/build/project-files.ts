@@ -6,8 +6,8 @@ import { isPathIn } from '../../io/path-in.js';
 import { below, realPath, statIfExists } from '../../io/paths.js';
 import { tomlTextOf } from '../../project/toml-file.js';
 import { CONFIG, partsOfConfig } from '../project.js';
-import { isSource, TEST_DATA } from '../sources.js';
-import { testsIn } from '../written-files.js';
+import { isSourceCode, TEST_DATA } from '../sources.js';
+import { testsIn } from '../model-files.js';
 
 export const UNLISTED = /^(\..*|node_modules|venv|__pycache__)$/;
 export const MAX_FILES = 2000;
@@ -40,7 +40,7 @@ export async function projectFilesOf(
   const named = new Set([...parts.flat(), ...filesOfTests(folder)]);
   const all = [...new Set([...listed, ...named])].filter((path) => !isSample(path));
   const sources = new Set(
-    all.filter((path) => (named.has(path) || isSource(folder, path)) && isPathIn(folder, path)),
+    all.filter((path) => (named.has(path) || isSourceCode(folder, path)) && isPathIn(folder, path)),
   );
   if (sources.size > MAX_FILES)
     throw usage(`${given} has more than ${MAX_FILES} source files`, 'give -o a new folder');

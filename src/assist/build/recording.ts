@@ -9,7 +9,7 @@ import { writeAtomically } from '../../io/write-atomically.js';
 import { REPLY_ENDINGS } from '../models/model.js';
 import { concealed } from '../secrets.js';
 import type { BuildEvent } from './events.js';
-import type { Sample } from './scratch.js';
+import type { SampleFile } from './scratch.js';
 
 const FORMAT = 'capdag-recording';
 const VERSION = 1;
@@ -58,12 +58,12 @@ export function readRecording(path: string): Recording {
 }
 
 /** Keeps a file up to date with the events of a build, so that a failed one is recorded too. */
-export class Recorder {
+export class BuildRecorder {
   private readonly recording: Recording;
 
   constructor(
     private readonly path: string,
-    start: { description: string; model: string; samples: readonly Sample[] },
+    start: { description: string; model: string; samples: readonly SampleFile[] },
   ) {
     const existing = statIfExists(path);
     if (existing && !(existing.isFile() && (existing.size === 0 || v.is(HEAD, jsonIn(path))))) {

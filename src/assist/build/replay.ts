@@ -1,6 +1,6 @@
 import { Failure } from '../../events/failure.js';
 import { diffLines } from '../../report/diff.js';
-import type { Model, Reply, ReplyOptions, Turn } from '../models/model.js';
+import type { Model, Reply, ReplyOptions, ModelInput } from '../models/model.js';
 import type { ToolResult } from '../tools/tool.js';
 import type { BuildEvent } from './events.js';
 import type { Recording } from './recording.js';
@@ -13,7 +13,7 @@ export class Replay implements Model {
 
   constructor(private readonly steps: Recording['steps']) {}
 
-  reply(_turn: Turn, { onText }: ReplyOptions): Promise<Reply> {
+  reply(_turn: ModelInput, { onText }: ReplyOptions): Promise<Reply> {
     const step = this.steps[this.played++];
     if (step?.type !== 'reply') {
       const problem = `no test passes after reply ${this.replies}, and the recording has no more to say`;

@@ -7,15 +7,15 @@ import * as v from 'valibot';
 import { Failure, usage } from '../../events/failure.js';
 import { tomlTextOf } from '../../project/toml-file.js';
 import { Child } from '../child.js';
-import { asData, textOf } from '../data-text.js';
-import { CONFIG, type Effects, projectOf } from '../project.js';
+import { asData, decodeIfText } from '../data-text.js';
+import { CONFIG, type Effects, machineSetupOf } from '../project.js';
 import { differencesOf } from '../saved-test.js';
 import { holdsSecret } from '../secrets.js';
 import { TEST_DATA } from '../sources.js';
 import { defineTool, text } from '../tools/define.js';
 import type { Tool } from '../tools/tool.js';
 import type { Proof, Workspace } from '../workspace.js';
-import { testsIn } from '../written-files.js';
+import { testsIn } from '../model-files.js';
 import type { Change } from './changes.js';
 import type { Scratch } from './scratch.js';
 
@@ -137,7 +137,7 @@ export class Review {
     const unknown = { reasons: [`runs your test ${name}`], files: [CONFIG] };
     const isKnown = this.updated.has(name) || isDeepStrictEqual(test, now);
     if (!isKnown || !v.is(PLAIN_TEST, test)) return unknown;
-    return projectOf(folder, test.machine).then(
+    return machineSetupOf(folder, test.machine).then(
       ({ effects }) => effects,
       () => unknown,
     );
@@ -149,7 +149,7 @@ function isHarmless({ path, before, after }: Change): boolean {
   if (!before) return path.endsWith('.machine') || TEST_DATA.test(path);
   if (path !== CONFIG || !after) return false;
   try {
-    const [old, now] = [before, after].map((bytes) => parse(textOf(bytes)!));
+    const [old, now] = [before, after].map((bytes) => parse(decodeIfText(bytes)!));
     // With its new tests taken as given, the old file must say the same.
     const tests = { ...(now!.tests as object), ...(old!.tests as object) };
     return isDeepStrictEqual({ ...old, tests }, { ...now, tests: { ...(now!.tests as object) } });

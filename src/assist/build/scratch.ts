@@ -9,14 +9,14 @@ import { below, makeFolder, onDisk, realPath, statIfExists } from '../../io/path
 import { Reaper } from '../../process/reaper.js';
 import { CONFIG } from '../project.js';
 import { SAMPLE_ITEMS } from '../sample.js';
-import { isSource, TEST_DATA } from '../sources.js';
+import { isSourceCode, TEST_DATA } from '../sources.js';
 import { type Change, writeChanges } from './changes.js';
 import { filesIn, MAX_FILES, projectFilesOf, UNLISTED } from './project-files.js';
 
 const PACKAGES = ['node_modules', '.venv', 'venv'];
 const MAX_SAMPLE_BYTES = 1 << 30;
 
-export interface Sample {
+export interface SampleFile {
   /** Where the user has it. */
   readonly path: string;
   /** Where it lies in the scratch folder, which is all that the model is told. */
@@ -24,8 +24,8 @@ export interface Sample {
 }
 
 /** A sample within the project keeps its place. Any other gets a free name under `samples/`. */
-export function placeSamples(paths: readonly string[], project: string): Sample[] {
-  const placed: Sample[] = [];
+export function placeSamples(paths: readonly string[], project: string): SampleFile[] {
+  const placed: SampleFile[] = [];
   for (const path of new Set(paths.map((each) => resolve(each)))) {
     const inside = below(realPath(project), realPath(path));
     // The tools see nothing that is hidden.
@@ -61,7 +61,7 @@ export class Scratch {
     return [...this.sources.keys()];
   }
 
-  async fill(samples: readonly Sample[]): Promise<void> {
+  async fill(samples: readonly SampleFile[]): Promise<void> {
     const { project, folder } = this;
     makeFolder(folder);
     const found = statIfExists(project);
@@ -105,7 +105,7 @@ export class Scratch {
       const [before, file] = [this.sources.get(path), join(this.folder, path)];
       const after = statIfExists(file)?.isFile() ? fs.readFileSync(file) : undefined;
       if (before === after || (after && before?.equals(after))) return [];
-      const isTestData = TEST_DATA.test(path) && !isSource(this.folder, path);
+      const isTestData = TEST_DATA.test(path) && !isSourceCode(this.folder, path);
       return { path, before, after, isTestData };
     });
     return changes.sort((a, b) => Number(a.isTestData) - Number(b.isTestData));
@@ -125,7 +125,7 @@ export class Scratch {
     await this.reaper.ended();
   }
 
-  private async copySample(sample: Sample): Promise<void> {
+  private async copySample(sample: SampleFile): Promise<void> {
     const { path, name } = sample;
     if (!below(this.folder, resolve(this.folder, name)))
       throw usage(`the name ${name} of a sample leads out of the folder`);
@@ -134,7 +134,7 @@ export class Scratch {
     if (!stats.isFile() && !stats.isDirectory())
       throw usage(`the sample ${path} is neither a file nor a folder`, 'save it in a file first');
     const rules = { own: new Set<string>(), scope: new Scope() };
-    const files: readonly Sample[] = stats.isFile()
+    const files: readonly SampleFile[] = stats.isFile()
       ? [{ path, name: '' }]
       : (await listFolder(join(path, '/'), ALL_BUT_DOT_FILES, rules)).files;
     if (files.length === 0) throw usage(`the sample ${path} has no files`);

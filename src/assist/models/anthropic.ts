@@ -1,7 +1,7 @@
 import Anthropic from '@anthropic-ai/sdk';
 
 import { inputSchemaOf } from '../tools/tool.js';
-import { type Endpoint, failureAt } from './endpoint.js';
+import { type ModelEndpoint, failureAt } from './endpoint.js';
 import {
   argumentsOf,
   estimatedTokens,
@@ -10,7 +10,7 @@ import {
   NO_TEXT,
   type Reply,
   type ReplyOptions,
-  type Turn,
+  type ModelInput,
 } from './model.js';
 
 const ENDINGS: Partial<Record<Anthropic.StopReason, Reply['ending']>> = {
@@ -26,7 +26,7 @@ export class AnthropicModel implements Model {
   private readonly messages: Anthropic.MessageParam[] = [];
 
   constructor(
-    private readonly endpoint: Endpoint,
+    private readonly endpoint: ModelEndpoint,
     private readonly instructions: Instructions,
   ) {
     const { url, key } = endpoint;
@@ -38,7 +38,7 @@ export class AnthropicModel implements Model {
     this.client = new Anthropic({ baseURL: url, logLevel: 'off', ...login });
   }
 
-  async reply(turn: Turn, options: ReplyOptions): Promise<Reply> {
+  async reply(turn: ModelInput, options: ReplyOptions): Promise<Reply> {
     const told = turn.results.map(({ id, text, isError }): Anthropic.ContentBlockParam => ({
       type: 'tool_result',
       tool_use_id: id,

@@ -28,7 +28,7 @@ export interface ModelChoice {
 }
 
 /** Which model is asked, where, and with what key. */
-export interface Endpoint {
+export interface ModelEndpoint {
   readonly provider: keyof typeof PROVIDERS;
   readonly model: string;
   readonly url: string;
@@ -36,7 +36,7 @@ export interface Endpoint {
   readonly key: { readonly variable: string; readonly value: string } | undefined;
 }
 
-export function endpointOf(choice: ModelChoice, env = process.env): Endpoint {
+export function endpointOf(choice: ModelChoice, env = process.env): ModelEndpoint {
   const isSet = (name: string): boolean => Boolean(env[name]?.trim());
   const names = ['anthropic', 'openai'] as const;
   const provider =
@@ -74,7 +74,7 @@ export function withoutKeys(text: string): string {
 }
 
 /** Words what either SDK has thrown, once its own retries are spent. */
-export function failureAt(endpoint: Endpoint, thrown: unknown, wasReached: boolean): Failure {
+export function failureAt(endpoint: ModelEndpoint, thrown: unknown, wasReached: boolean): Failure {
   const { origin } = new URL(endpoint.url);
   const { status } = thrown as { status?: number };
   const reason = withoutKeys(reasonOf(thrown)).replace(/\s+/g, ' ').slice(0, MAX_REASON_LENGTH);
@@ -86,7 +86,7 @@ export function failureAt(endpoint: Endpoint, thrown: unknown, wasReached: boole
   return fail(`${origin} answered ${status}: ${reason}`, hintFor(status, endpoint));
 }
 
-function hintFor(status: number, { provider, model, key }: Endpoint): string | undefined {
+function hintFor(status: number, { provider, model, key }: ModelEndpoint): string | undefined {
   if (status === 401 || status === 403) {
     return key
       ? `check the key in ${key.variable}`

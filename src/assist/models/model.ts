@@ -25,7 +25,7 @@ export interface Tokens {
 }
 
 /** What a model is told next: a result for each of its last calls, and then any text. */
-export interface Turn {
+export interface ModelInput {
   readonly results: readonly (ToolResult & { readonly id: string })[];
   readonly text?: string | undefined;
 }
@@ -38,7 +38,7 @@ export interface ReplyOptions {
 
 /** One conversation. It keeps the history itself, as each provider wants its own form back. */
 export interface Model {
-  reply(turn: Turn, options: ReplyOptions): Promise<Reply>;
+  reply(turn: ModelInput, options: ReplyOptions): Promise<Reply>;
 }
 
 /** What stays the same throughout a conversation. */

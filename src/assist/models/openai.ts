@@ -1,7 +1,7 @@
 import OpenAI from 'openai';
 
 import { inputSchemaOf } from '../tools/tool.js';
-import { type Endpoint, failureAt } from './endpoint.js';
+import { type ModelEndpoint, failureAt } from './endpoint.js';
 import {
   argumentsOf,
   estimatedTokens,
@@ -10,7 +10,7 @@ import {
   NO_TEXT,
   type Reply,
   type ReplyOptions,
-  type Turn,
+  type ModelInput,
 } from './model.js';
 
 const ENDINGS: Partial<Record<string, Reply['ending']>> = {
@@ -24,7 +24,7 @@ export class OpenAiModel implements Model {
   private readonly messages: OpenAI.ChatCompletionMessageParam[];
 
   constructor(
-    private readonly endpoint: Endpoint,
+    private readonly endpoint: ModelEndpoint,
     private readonly instructions: Instructions,
   ) {
     const { url, key } = endpoint;
@@ -32,7 +32,7 @@ export class OpenAiModel implements Model {
     this.messages = [{ role: 'system', content: instructions.system }];
   }
 
-  async reply(turn: Turn, options: ReplyOptions): Promise<Reply> {
+  async reply(turn: ModelInput, options: ReplyOptions): Promise<Reply> {
     const { messages } = this;
     for (const { id, text, isError } of turn.results) {
       // This protocol has no field that marks a failure.

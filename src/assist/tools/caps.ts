@@ -6,7 +6,7 @@ import { parseType } from '../../caps/shorthand.js';
 import { usage } from '../../events/failure.js';
 import { didYouMean } from '../../events/suggest.js';
 import { findProgram } from '../../project/commands/program.js';
-import { factsOf, listCaps, type ListedCap, localCaps } from '../../report/cap-text.js';
+import { capFactsOf, listCaps, type ListedCap, localCaps } from '../../report/cap-text.js';
 import { clipped } from '../data-text.js';
 import { configIn, withCatalog } from '../project.js';
 import type { Workspace } from '../workspace.js';
@@ -52,7 +52,7 @@ export const describeCap = defineTool({
   async run({ name }, workspace) {
     const { caps, note } = await capsOf(workspace);
     const found = caps.find((each) => each.name === name);
-    if (found) return factsOf(found).join('\n');
+    if (found) return capFactsOf(found).join('\n');
     const names = caps.map((each) => each.name);
     throw usage(
       `there is no cap \`${name}\``,

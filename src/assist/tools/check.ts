@@ -2,7 +2,7 @@ import { MediaUrn } from '../../caps/media-urn.js';
 import { nameOfType } from '../../caps/shorthand.js';
 import type { PlanJson } from '../../plan/json.js';
 import { clipped } from '../data-text.js';
-import { projectOf } from '../project.js';
+import { machineSetupOf } from '../project.js';
 import { messagesOf, recordsOf } from '../run-messages.js';
 import { defineTool, text } from './define.js';
 
@@ -22,7 +22,7 @@ export const check = defineTool({
   isReadOnly: true,
   input: { machine: text('The path of a .machine file.') },
   async run({ machine }, workspace, signal) {
-    const { words } = await projectOf(workspace.folder, machine);
+    const { words } = await machineSetupOf(workspace.folder, machine);
     const result = await workspace.withChild(signal, (child) =>
       child.capdag(['check', ...words, '--no-load', '--offline', '--json']),
     );

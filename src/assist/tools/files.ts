@@ -5,7 +5,7 @@ import * as v from 'valibot';
 
 import { below, realPath } from '../../io/paths.js';
 import { counted } from '../../report/format.js';
-import { asData, textOf } from '../data-text.js';
+import { asData, decodeIfText } from '../data-text.js';
 import { existingPathIn } from '../folder.js';
 import { partsOfConfig } from '../project.js';
 import { SAMPLE_ITEMS, startOf } from '../sample.js';
@@ -42,7 +42,7 @@ export const readFile = defineTool({
     const sample = workspace.isSample(path) ? await workspace.sampleOf(path) : undefined;
     const bytes = sample?.files.get(path) ?? (await startOf(file, MAX_READ_BYTES));
     const note = sample?.isCut ? `The first ${SAMPLE_ITEMS} items of the sample:\n` : '';
-    const lines = from > 1 ? textOf(bytes)?.split('\n') : undefined;
+    const lines = from > 1 ? decodeIfText(bytes)?.split('\n') : undefined;
     const shown = lines ? Buffer.from(lines.slice(from - 1).join('\n')) : bytes;
     return note + asData(path, shown, MAX_SHOWN);
   },

@@ -1,6 +1,6 @@
 import { escapeControls, escapeLines } from '../../events/escape.js';
 import { place } from '../../flow/groups/placement.js';
-import { explanation, factsOf, itemEdges, ruleOf } from '../../flow/wiring/describe.js';
+import { explanation, nodeFactsOf, itemEdges, ruleOf } from '../../flow/wiring/describe.js';
 import type { CommandSession } from '../session.js';
 import { inspectFlow, requestFor } from './load.js';
 
@@ -26,7 +26,7 @@ export async function checkFlow(
     type: 'flow',
     file,
     nodes: graph.nodes.map((node) => {
-      return { name: node.name, kind: factsOf(node)[0], group: groups[node.id]?.name };
+      return { name: node.name, kind: nodeFactsOf(node)[0], group: groups[node.id]?.name };
     }),
     edges: itemEdges(graph).map((edge) => {
       return { from: nameOf(edge.from), to: nameOf(edge.to), rule: ruleOf(edge) };

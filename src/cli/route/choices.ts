@@ -4,7 +4,7 @@ import { quoted } from '../../events/escape.js';
 import type { Route } from '../../plan/route/search.js';
 import type { StderrPrinter } from '../../report/stderr-printer.js';
 
-export interface Choice {
+export interface RouteChoice {
   readonly route: Route;
   readonly outputs: readonly string[];
   readonly notation: string;
@@ -40,7 +40,7 @@ export function commandLine(words: readonly string[]): string {
 }
 
 /** The caps that a run of this route would download, in words. */
-export function downloadsOf({ route }: Choice): string {
+export function downloadsOf({ route }: RouteChoice): string {
   const names = route.flat().flatMap(({ by }) => (by.isInstalled ? [] : [by.name]));
   return names.length > 0 ? `  # downloads ${[...new Set(names)].join(', ')}` : '';
 }
@@ -48,9 +48,9 @@ export function downloadsOf({ route }: Choice): string {
 /** Asks at the terminal. Undefined if the answer is empty. */
 export async function ask(
   question: string,
-  choices: readonly Choice[],
+  choices: readonly RouteChoice[],
   printer: StderrPrinter,
-): Promise<Choice | undefined> {
+): Promise<RouteChoice | undefined> {
   const shown = choices.slice(0, CHOICES_SHOWN);
   const list = shown.flatMap((choice, at) => [
     `  ${at + 1}. ${choice.notation}${downloadsOf(choice)}`,

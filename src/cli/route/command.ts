@@ -24,7 +24,7 @@ import { hooksOf } from '../run.js';
 import { CommandSession } from '../session.js';
 import {
   ask,
-  type Choice,
+  type RouteChoice,
   CHOICES_SHOWN,
   commandLine,
   downloadsOf,
@@ -33,7 +33,7 @@ import {
 } from './choices.js';
 import { knownCaps } from './known-caps.js';
 import { noRoute } from './no-route.js';
-import { type Source, sourcesOf } from './sources.js';
+import { type InputGroup, inputGroupsOf } from './input-groups.js';
 
 /** `capdag run --to`. The route is chosen before the run begins, and is then an ordinary machine. */
 export async function main(
@@ -67,14 +67,14 @@ export async function main(
 }
 
 /** A machine that does the same with no `--arg`, unless one names a file. */
-function withArguments({ route, outputs }: Choice, flags: RunFlags): string {
+function withArguments({ route, outputs }: RouteChoice, flags: RunFlags): string {
   const constants = settingsOf(specOf('', [], flags)).map(({ option, value }) =>
     'text' in value ? { option, text: value.text } : undefined,
   );
   return notationOf(route, outputs, constants);
 }
 
-function notesOn({ route }: Choice, goals: readonly string[]): string[] {
+function notesOn({ route }: RouteChoice, goals: readonly string[]): string[] {
   return route.flatMap((path, at) => {
     const last = path.at(-1);
     if (!last) return [`note: the input is ${goals[at]} already, and is passed on as it is`];
@@ -83,7 +83,7 @@ function notesOn({ route }: Choice, goals: readonly string[]): string[] {
   });
 }
 
-async function choose(words: string[], flags: RunFlags, stdio: Stdio): Promise<Choice> {
+async function choose(words: string[], flags: RunFlags, stdio: Stdio): Promise<RouteChoice> {
   const machine = words.find((word) => /\.machine$|^\s*\[.*->/s.test(word));
   if (machine !== undefined)
     throw usage(`--to finds a machine, and ${machine} is one`, 'leave out one of the two');
@@ -98,9 +98,9 @@ async function choose(words: string[], flags: RunFlags, stdio: Stdio): Promise<C
     ...hostOptionsOf(flags),
     onEvent: (event) => printNote(event, printer),
   });
-  let sources: Source[], caps: KnownCap[];
+  let sources: InputGroup[], caps: KnownCap[];
   try {
-    sources = await sourcesOf(specOf('', words, flags), host, recordFiles);
+    sources = await inputGroupsOf(specOf('', words, flags), host, recordFiles);
     caps = await knownCaps(host, flags, (message) => printer.print(`note: ${message}`));
   } finally {
     await host.close();
@@ -144,12 +144,12 @@ function joinsFiles(words: readonly string[], flags: RunFlags): boolean {
 
 /** The best routes that serve every source. `doubt` says why none may run unasked. */
 async function choicesFor(
-  sources: readonly Source[],
+  sources: readonly InputGroup[],
   caps: readonly KnownCap[],
   flags: RunFlags,
   words: readonly string[],
   argv: readonly string[],
-): Promise<{ choices: Choice[]; doubt: string | undefined }> {
+): Promise<{ choices: RouteChoice[]; doubt: string | undefined }> {
   const joins = joinsFiles(words, flags);
   const written = [...new Map(flags.to!.map((to) => [parseType(to).toString(), to])).values()];
   const goals = written.map(parseType);

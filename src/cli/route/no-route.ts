@@ -4,14 +4,14 @@ import { nearest } from '../../events/suggest.js';
 import { knownType } from '../../io/inputs/file-type.js';
 import { code } from '../../notation/refuse.js';
 import type { KnownCap } from '../../plan/route/conversions.js';
-import { type Form, formatOf } from '../../plan/route/forms.js';
+import { type NodeForm, formatOf } from '../../plan/route/forms.js';
 import type { SearchResult } from '../../plan/route/search.js';
 
 const TYPES_SHOWN = 20;
 
 /** Says why there is no route to the goal that the user wrote, and what there is a route to. */
 export async function noRoute(
-  source: Form,
+  source: NodeForm,
   written: string,
   { reachable, locked, isCut }: SearchResult & { kind: 'none' },
   caps: readonly KnownCap[],

@@ -9,7 +9,7 @@ import type { Host } from '../../project/host.js';
 import { codeTextOf } from '../digest.js';
 import type { ChannelEnding, LinkChannel } from '../link/channel.js';
 import type { PeerLink } from '../link/peer-link.js';
-import { expectSteps, offerOf, type ServedCap } from '../offers.js';
+import { expectSteps, offerOf, type OfferedCap } from '../offers.js';
 import { reasonOf } from '../peers.js';
 import { type GroupRequest, requestShape } from './protocol.js';
 import { Tunnel } from './tunnel.js';
@@ -50,7 +50,7 @@ export class DriverSession {
   private async answer(request: GroupRequest, channel: LinkChannel): Promise<unknown> {
     const tunnel = request.ask === 'launch' ? new Tunnel(channel, systemClock) : undefined;
     const { providers } = await this.host;
-    const capAt = (at: { cartridge: number; cap: number }): ServedCap => {
+    const capAt = (at: { cartridge: number; cap: number }): OfferedCap => {
       const provider = announced(providers, at.cartridge);
       return { provider, cap: announced(provider.manifest.caps, at.cap) };
     };

@@ -9,7 +9,7 @@ import { peerFailure } from '../peers.js';
 import { RETRY_MS } from './dial.js';
 import type { JobOutput, RunningJob } from './job-runner.js';
 import { PrefetchLimiter } from './prefetch-limiter.js';
-import { factsOf, type DriverHeartbeat, type Job, type RunConfig } from './protocol.js';
+import { failureFactsOf, type DriverHeartbeat, type Job, type RunConfig } from './protocol.js';
 import type { Reporter } from './reporter.js';
 import type { FleetRun } from './run.js';
 import type { WorkerCartridges } from './worker-cartridges.js';
@@ -146,7 +146,7 @@ export class Consumers {
 
   private async report(id: number, result: JobOutput, scope: Scope): Promise<void> {
     const { reporter, run } = this;
-    const failure = result.failure && factsOf(result.failure, run.broker.maxPayload);
+    const failure = result.failure && failureFactsOf(result.failure, run.broker.maxPayload);
     // A failure may need most of the message.
     const output = run.blobs.pack(result.output, failure ? 0 : this.inlineBudget);
     try {

@@ -12,7 +12,7 @@ import type { Item } from '../../values/item.js';
 import { CALL_STARTED, type LogEntry } from '../../wire/frame-meta.js';
 import { asBatch, type RequestMeta } from '../../wire/extension-meta.js';
 import { protocolError } from '../../wire/frame.js';
-import type { ResultOrigin } from './protocol.js';
+import type { JobOrigin } from './protocol.js';
 import { FrameRecorder, replay } from './recorded-frames.js';
 
 /** A job that a worker has started. */
@@ -28,7 +28,7 @@ export interface RunningJob {
 export interface JobOutput {
   readonly output: Item;
   readonly failure: Failure | undefined;
-  readonly origin?: ResultOrigin | undefined;
+  readonly origin?: JobOrigin | undefined;
 }
 
 /*
@@ -52,8 +52,8 @@ export class JobRunner {
   ) {}
 
   get hasRoom(): boolean {
-    const chains = this.workerPool.workers.map(({ endpoint }) =>
-      endpoint.poolsOf(this.cap).filter(({ capacity }) => capacity > 0),
+    const chains = this.workerPool.workers.map(({ instance }) =>
+      instance.poolsOf(this.cap).filter(({ capacity }) => capacity > 0),
     );
     if (chains.every((pools) => pools.some(({ full }) => full))) return false;
     const slots = Math.min(...(chains[0] ?? []).map(({ capacity }) => capacity));

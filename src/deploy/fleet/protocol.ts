@@ -71,7 +71,7 @@ export interface Job {
   readonly input: BlobHandle;
 }
 
-export interface ResultOrigin {
+export interface JobOrigin {
   readonly worker: string;
   /** The digest of the code that it ran. Undefined if the code has changed meanwhile. */
   readonly code?: string | undefined;
@@ -83,7 +83,7 @@ export interface JobResult {
   /** The recorded response, which is partial after a failure. */
   readonly output: BlobHandle;
   readonly failure?: FailureFacts | undefined;
-  readonly origin?: ResultOrigin | undefined;
+  readonly origin?: JobOrigin | undefined;
 }
 
 export type WorkerMessage =
@@ -129,7 +129,7 @@ export function shortened(
   };
 }
 
-export function factsOf(failure: Failure, maxPayload: number): FailureFacts {
+export function failureFactsOf(failure: Failure, maxPayload: number): FailureFacts {
   const { kind, class: blame, code, retryAfter } = failure;
   return { kind, class: blame, code, retryAfter, ...shortened(failure, maxPayload) };
 }

@@ -4,7 +4,7 @@ import type { Code } from '../../project/provider.js';
 import { ignore } from '../../async/waiting.js';
 import { peerFailed } from '../peers.js';
 import type { FleetRun } from './run.js';
-import type { CodeReply, ResultOrigin, CodeQuery } from './protocol.js';
+import type { CodeReply, JobOrigin, CodeQuery } from './protocol.js';
 
 /**
  * Tracks which code produced the results of one cap, for `--resume`. One worker is asked for the
@@ -26,7 +26,7 @@ export class Provenance {
     private readonly alias: string,
   ) {}
 
-  record(origin: ResultOrigin): void {
+  record(origin: JobOrigin): void {
     this.codes.add(origin.code);
     this.latest.set(origin.worker, ++this.results);
   }

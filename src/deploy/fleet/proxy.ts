@@ -13,7 +13,7 @@ import { BATCH_HEADER, type BatchReport } from '../../wire/extension-meta.js';
 import { type Frame, FrameType } from '../../wire/frame.js';
 import type { IncomingRequest } from '../../wire/incoming.js';
 import { Link } from '../../wire/link.js';
-import { type SessionHandler, Session } from '../../wire/session.js';
+import { type SessionHandler, LinkSession } from '../../wire/session.js';
 import type { OutStream, StreamHeader } from '../../wire/streams.js';
 import {
   agree,
@@ -41,7 +41,7 @@ const GONE = cancellation('ABORTED', 'internal', 'the cartridge has been shut do
 export class FleetProxy implements SessionHandler, Transport {
   private readonly exitInfo = deferred<ExitInfo>();
   readonly gone = this.exitInfo.promise;
-  private readonly session: Session;
+  private readonly session: LinkSession;
   private isGone = false;
   /** Arrives after the switch's identity check, so a request before it is only echoed. */
   private network: NetworkPolicy | undefined;
@@ -53,7 +53,7 @@ export class FleetProxy implements SessionHandler, Transport {
     private readonly submit: Submit,
   ) {
     const write = (bytes: Buffer): boolean => this.later(() => events.data(bytes));
-    this.session = new Session(new Link({ write }, systemClock, DEFAULT_PROTOCOL), folder, this);
+    this.session = new LinkSession(new Link({ write }, systemClock, DEFAULT_PROTOCOL), folder, this);
   }
 
   write(bytes: Buffer): boolean {

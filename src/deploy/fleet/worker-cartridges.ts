@@ -7,7 +7,7 @@ import { Switch } from '../../relay/switch.js';
 import type { SpoolFolder } from '../../values/spool-folder.js';
 import { DEFAULT_PROTOCOL } from '../../wire/protocol-options.js';
 import { codeTextOf } from '../digest.js';
-import { expectSteps, type ServedCap } from '../offers.js';
+import { expectSteps, type OfferedCap } from '../offers.js';
 import { peerFailure } from '../peers.js';
 import { JobRunner } from './job-runner.js';
 import {
@@ -15,7 +15,7 @@ import {
   definitionDigestOf,
   type Job,
   type RequiredCap,
-  type ResultOrigin,
+  type JobOrigin,
   type RunConfig,
 } from './protocol.js';
 import type { Reporter } from './reporter.js';
@@ -25,7 +25,7 @@ import type { FleetRun } from './run.js';
 export class WorkerCartridges {
   readonly folder: SpoolFolder;
   private readonly codes: Promise<string>[] = [];
-  private readonly served: readonly ServedCap[];
+  private readonly served: readonly OfferedCap[];
   private readonly runners: JobRunner[] = [];
   private readonly digests: CodeDigests;
   private relay: Switch | undefined;
@@ -66,7 +66,7 @@ export class WorkerCartridges {
       ...settings,
       network: this.offline ? 'offline' : network,
     });
-    const { cap, provider } = this.served[capIndex] as ServedCap;
+    const { cap, provider } = this.served[capIndex] as OfferedCap;
     // With a plain catalog as its resolver, the switch reads only these parts of a step.
     const step = { cap, index: capIndex, policy: { timeout: meta?.timeoutMs } } as Step;
     const workerPool = this.relay.workerPoolOf(step, {
@@ -78,12 +78,12 @@ export class WorkerCartridges {
   }
 
   async codeOf({ capIndex, args }: Omit<CodeQuery, 'nonce'>): Promise<string> {
-    const { provider, cap } = this.served[capIndex] as ServedCap;
+    const { provider, cap } = this.served[capIndex] as OfferedCap;
     return codeTextOf(provider, cap, args, this.digests);
   }
 
   /** Call it before a job, and the function that it returns afterwards, to learn what code ran. */
-  async trackOrigin(capIndex: number): Promise<() => Promise<ResultOrigin>> {
+  async trackOrigin(capIndex: number): Promise<() => Promise<JobOrigin>> {
     const code = await (this.codes[capIndex] ??= this.codeOf({ capIndex, args: {} }));
     const worker = this.run.peerId;
     return async () => ({ worker, code: (await this.digests.hold()) ? code : undefined });
@@ -97,7 +97,7 @@ export class WorkerCartridges {
 function lookUp(
   { cartridge, alias, definition }: RequiredCap,
   { providers, catalog }: Host,
-): ServedCap {
+): OfferedCap {
   const fits = providers.flatMap((provider) =>
     provider.manifest.caps
       .filter((cap) => definitionDigestOf(cap) === definition)

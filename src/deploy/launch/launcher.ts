@@ -27,7 +27,7 @@ const SSH_ERROR = 255;
  * Starts every group of a deploy file, and ends them together. A group ends when its stdin closes,
  * which it does however this process ends, on the far side of ssh too.
  */
-export class Launcher {
+export class GroupLauncher {
   /** Each settles if that group is seen to end. */
   readonly deaths = new Map<Group, Promise<Failure>>();
   private readonly reaper = new Reaper();

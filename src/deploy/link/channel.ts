@@ -1,6 +1,6 @@
 import type { Failure } from '../../events/failure.js';
 import { deferred, ignore } from '../../async/waiting.js';
-import { fromJson, toJson } from './framed-socket.js';
+import { fromJson, jsonBytes } from './framed-socket.js';
 
 export const MessageType = { OPEN: 1, DATA: 2, NOTE: 3, CREDIT: 4, CLOSE: 5 } as const;
 
@@ -44,7 +44,7 @@ export class LinkChannel {
   }
 
   sendNote(note: unknown): boolean {
-    this.send(MessageType.NOTE, toJson(note));
+    this.send(MessageType.NOTE, jsonBytes(note));
     return this.unconsumed < WINDOW_BYTES;
   }
 
@@ -56,7 +56,7 @@ export class LinkChannel {
 
   /** Ends both directions. What was written before still arrives. */
   close(payload?: unknown): void {
-    if (this.isOpen) this.post(MessageType.CLOSE, toJson(payload));
+    if (this.isOpen) this.post(MessageType.CLOSE, jsonBytes(payload));
     this.end({ payload });
   }
 

@@ -8,7 +8,7 @@ import { deferred, ignore } from '../../async/waiting.js';
 import { peerFailed, peerLost, secretRefused } from '../peers.js';
 import { LINK_VERSION, welcomeShape } from './handshake.js';
 import { type HostPort, connectKeyed, handshakeProblemOf } from './keyed-tls.js';
-import { fromJson, RecordKind, FramedSocket, toJson } from './framed-socket.js';
+import { fromJson, RecordKind, FramedSocket, jsonBytes } from './framed-socket.js';
 import { type LinkOptions, PeerLink } from './peer-link.js';
 
 const ATTEMPT_MS = 5000;
@@ -77,7 +77,7 @@ class Dialler {
     const answered = deferred<boolean>();
     const [attempt, received] = [this.attempts++, link.received];
     const hello = { version: LINK_VERSION, id, resumes, attempt, received, greeting };
-    const socket = connectKeyed(address, key, () => framed.send(RecordKind.HELLO, toJson(hello)));
+    const socket = connectKeyed(address, key, () => framed.send(RecordKind.HELLO, jsonBytes(hello)));
     const framed = new FramedSocket(socket);
     const cleanups = [clock.after(ATTEMPT_MS, () => socket.destroy())];
     const settle = (outcome: boolean | Failure): void => {

@@ -87,7 +87,7 @@ export class FramedSocket {
   }
 }
 
-export function toJson(value: unknown): Buffer {
+export function jsonBytes(value: unknown): Buffer {
   return Buffer.from(JSON.stringify(value ?? null));
 }
 

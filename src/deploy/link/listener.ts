@@ -8,7 +8,7 @@ import { deferred, ignore } from '../../async/waiting.js';
 import { peerLost } from '../peers.js';
 import { type Bye, helloShape, LINK_VERSION, versionShape } from './handshake.js';
 import { type HostPort, keyedServer, handshakeProblemOf } from './keyed-tls.js';
-import { fromJson, RecordKind, FramedSocket, toJson } from './framed-socket.js';
+import { fromJson, RecordKind, FramedSocket, jsonBytes } from './framed-socket.js';
 import { type LinkOptions, PeerLink } from './peer-link.js';
 
 const HELLO_MS = 10_000;
@@ -100,7 +100,7 @@ export class LinkListener {
       if (kind !== RecordKind.HELLO) throw new Error('it did not begin with HELLO');
       const refusal = this.answerHello(framed, fromJson(body), socket.remoteAddress ?? '');
       if (refusal) {
-        framed.send(RecordKind.BYE, toJson(refusal));
+        framed.send(RecordKind.BYE, jsonBytes(refusal));
         return framed.end();
       }
       this.pending.get(nameOf(socket))?.cancelTimer();
@@ -121,7 +121,7 @@ export class LinkListener {
     if (known && attempt <= known.attempt) throw new Error('a later connection has come');
     const peer = this.options.peerOf(from);
     const link = known?.link ?? new PeerLink({ ...this.options, peer });
-    framed.send(RecordKind.WELCOME, toJson({ received: link.received }));
+    framed.send(RecordKind.WELCOME, jsonBytes({ received: link.received }));
     link.attach(framed, received);
     this.links.set(id, { link, attempt });
     if (known) return;

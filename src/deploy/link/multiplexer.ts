@@ -1,7 +1,7 @@
 import { Failure } from '../../events/failure.js';
 import type { Clock } from '../../async/clock.js';
 import { type ChannelEnding, LinkChannel, MessageType } from './channel.js';
-import { fromJson, MAX_RECORD_BYTES, toJson } from './framed-socket.js';
+import { fromJson, MAX_RECORD_BYTES, jsonBytes } from './framed-socket.js';
 
 const HEAD_BYTES = 9;
 const BATCH_BYTES = 1 << 16;
@@ -27,7 +27,7 @@ export class Multiplexer {
 
   open(header: unknown): LinkChannel {
     const id = (this.nextId += 2);
-    this.post(id, MessageType.OPEN, toJson(header));
+    this.post(id, MessageType.OPEN, jsonBytes(header));
     return this.add(id);
   }
 

@@ -7,7 +7,7 @@ import { peerFailed, peerLost, reasonOf } from '../peers.js';
 import { RetransmitBuffer } from './retransmit-buffer.js';
 import type { ChannelEnding, LinkChannel } from './channel.js';
 import { type Bye, byeShape } from './handshake.js';
-import { fromJson, RecordKind, type FramedSocket, toJson } from './framed-socket.js';
+import { fromJson, RecordKind, type FramedSocket, jsonBytes } from './framed-socket.js';
 import { LinkClock } from './link-clock.js';
 import { Multiplexer } from './multiplexer.js';
 
@@ -117,7 +117,7 @@ export class PeerLink {
       closed: () => this.drop(),
     };
     this.batches.resume(count, socket);
-    if (this.sentBye) socket.send(RecordKind.BYE, toJson(this.sentBye));
+    if (this.sentBye) socket.send(RecordKind.BYE, jsonBytes(this.sentBye));
     this.heard();
     this.tick();
     if (wasDown) this.onChange(true);
@@ -136,7 +136,7 @@ export class PeerLink {
     if (!this.ending && !this.sentBye) {
       this.channels.flush();
       this.channels.end({});
-      this.socket?.send(RecordKind.BYE, toJson(bye));
+      this.socket?.send(RecordKind.BYE, jsonBytes(bye));
       this.sentBye = bye;
     }
     const cancelTimer = this.options.clock.after(BYE_MS, () => this.end({}));
@@ -190,7 +190,7 @@ export class PeerLink {
     if (this.ending) return;
     this.ending = this.sentBye ? {} : ending;
     this.cancelTimer();
-    if (answer && !this.sentBye) this.socket?.send(RecordKind.BYE, toJson(answer));
+    if (answer && !this.sentBye) this.socket?.send(RecordKind.BYE, jsonBytes(answer));
     if (answer) this.socket?.end();
     else this.socket?.destroy();
     this.socket = undefined;

@@ -6,7 +6,7 @@ import { Switch } from '../../relay/switch.js';
 import type { ChainCall } from '../runtime.js';
 import { StepMeter } from '../step-meter.js';
 import type { RequestFailure } from './request.js';
-import { Route } from './route.js';
+import { ChainState } from './chain-state.js';
 
 /** The worker that a request must go to, or a process that serves nothing else meanwhile. */
 export type Destination = number | 'alone' | undefined;
@@ -21,7 +21,7 @@ export interface AdmissionRequest {
 /** A lease for each group, all at once. It rejects only if the call is cancelled. */
 export function admit(
   call: ChainCall,
-  route: Route,
+  state: ChainState,
   relay: Switch,
   request: AdmissionRequest,
 ): Lease[] | Promise<Lease[] | RequestFailure> {
@@ -35,15 +35,15 @@ export function admit(
       name,
       gate,
       fused,
-      workerPool: route.workerPools[from]!,
+      workerPool: state.workerPools[from]!,
       batch: isBatch,
-      hasRate: route.limiter !== undefined,
+      hasRate: state.limiter !== undefined,
       pin: from === 0 ? pin : undefined,
     };
   });
   // Requests in one queue ask for the same pools, and are admitted in order.
   const queue =
-    (pin === undefined ? undefined : route.workerPools[0]!.workers[pin]) ??
+    (pin === undefined ? undefined : state.workerPools[0]!.workers[pin]) ??
     (isBatch ? groups[0]! : call.chain);
   const isHeld = (): boolean => call.meters[0]!.heldUntilMs > relay.settings.clock.now();
   const isPlain =
@@ -64,7 +64,7 @@ export function admit(
           destination === 'alone' ? destination : undefined,
         );
         const lost =
-          pin === undefined ? undefined : route.emitter?.lostState(pin, leases[0]!.connection);
+          pin === undefined ? undefined : state.emitter?.lostState(pin, leases[0]!.connection);
         // Asked after admission, since a hold may have begun while the request was queued.
         if (!lost && !isHeld()) return leases;
         for (const lease of leases) lease.release();

@@ -25,7 +25,7 @@ import {
   slicePart,
   withSharing,
 } from './request.js';
-import { Route } from './route.js';
+import { ChainState } from './chain-state.js';
 import { sendStreamed } from './streamed-request.js';
 
 /**
@@ -59,7 +59,7 @@ export class ChainDispatch {
 
   constructor(
     private readonly call: ChainCall,
-    private readonly route: Route,
+    private readonly state: ChainState,
     private readonly relay: Switch,
     private readonly batchSize: () => number,
   ) {
@@ -68,7 +68,7 @@ export class ChainDispatch {
 
   run(): Promise<void> {
     const { rows } = this.call;
-    const { emitter, keyOrder } = this.route;
+    const { emitter, keyOrder } = this.state;
     if (emitter && keyOrder) this.dealByKey(emitter, keyOrder);
     else if (!emitter) this.start(0, { rows }, undefined);
     else
@@ -119,7 +119,7 @@ export class ChainDispatch {
                 : all.rows.filter((row) => !streamed.includes(row)),
           };
     // The executor has sized its batch for the chain, so only one that is far too large is cut.
-    const isCut = this.route.limiter || rest.rows.length > 2 * this.batchSize();
+    const isCut = this.state.limiter || rest.rows.length > 2 * this.batchSize();
     const size = isCut ? this.batchSize() : Infinity;
     for (let from = 0; from < rest.rows.length; from += size) {
       this.scope.spawn(
@@ -130,11 +130,11 @@ export class ChainDispatch {
 
   /** Live inputs, and large ones that the first step can take in pieces, need the steps open side by side. */
   private streamedAmong(rows: readonly number[]): readonly number[] {
-    if (!this.route.sendsBatches) return rows;
+    if (!this.state.sendsBatches) return rows;
     const { inputs, chain } = this.call;
     const mainArg = chain.steps[0].step.cap.mainArg!;
     const live = inputs.liveAmong(rows);
-    this.route.hasHadLiveInput ||= live.length > 0;
+    this.state.hasHadLiveInput ||= live.length > 0;
     if (!mainArg.streaming && !mainArg.isSequence) return live;
     const whole = live.length === 0 ? rows : rows.filter((row) => !live.includes(row));
     const column = inputs.column(mainArg, whole);
@@ -146,16 +146,16 @@ export class ChainDispatch {
 
   /** Admit, send, settle. The part's values stay the caller's. */
   private async request(planned: PlannedRequest): Promise<void> {
-    const { call, route, relay } = this;
+    const { call, state, relay } = this;
     const { at, part, isBatch, destination } = planned;
-    const groups = isBatch ? route.groups.slice(at, at + 1) : route.groups;
+    const groups = isBatch ? state.groups.slice(at, at + 1) : state.groups;
     let leases: readonly Lease[] = [];
     let turn: RateTurn | undefined;
     part.input?.retain();
     try {
       // Before admission, so that the requests that wait keep no slot from other steps.
-      if (route.limiter) turn = await this.turnOf(part, route.limiter);
-      const admitted = await admit(call, route, relay, {
+      if (state.limiter) turn = await this.turnOf(part, state.limiter);
+      const admitted = await admit(call, state, relay, {
         groups,
         destination,
         rows: part.rows.length,
@@ -186,7 +186,7 @@ export class ChainDispatch {
     meter.queue(rows.length);
     try {
       return await limiter.turn(
-        Math.ceil(rows.length / this.route.sizers[0]!.unit),
+        Math.ceil(rows.length / this.state.sizers[0]!.unit),
         this.retried?.has(rows[0]!) === true,
         this.scope,
       );
@@ -232,9 +232,9 @@ export class ChainDispatch {
     const isAlone = destination === 'alone';
     const { plan, chain } = this.call;
     const { retry, onError, rate, timeout } = chain.steps[0].step.policy;
-    const { limiter, keyOrder, workerPools } = this.route;
+    const { limiter, keyOrder, workerPools } = this.state;
     const meta: RequestMeta = {
-      ...(isAlone && this.route.isOnFleet && { alone: true }),
+      ...(isAlone && this.state.isOnFleet && { alone: true }),
       ...((rate ?? timeout) !== undefined && { announcesStart: true }),
       ...(timeout !== undefined && { timeoutMs: Math.round(timeout * 1000) }),
       ...(limiter && {
@@ -250,10 +250,10 @@ export class ChainDispatch {
   }
 
   private settlementFor(planned: PlannedRequest, turn: RateTurn | undefined): BatchSettlement {
-    const { route, relay, scope } = this;
+    const { state, relay, scope } = this;
     const { at, part, leftovers } = planned;
-    const { from: position } = route.groups[at]!;
-    const [workerPool, sizer] = [route.workerPools[position]!, route.sizers[at]!];
+    const { from: position } = state.groups[at]!;
+    const [workerPool, sizer] = [state.workerPools[position]!, state.sizers[at]!];
     const prefetch = (batches: number): void => {
       if (workerPool.setPrefetch(batches)) relay.review();
     };
@@ -285,7 +285,7 @@ export class ChainDispatch {
         sizer.measured(rows, ms, bytesOut);
         prefetch(sizer.prefetch);
         const isFarm = this.call.chain.steps[position]!.farm !== undefined;
-        if (!isFarm && workerPool.noteBatch(rows, ms, route.widths[position]!))
+        if (!isFarm && workerPool.noteBatch(rows, ms, state.widths[position]!))
           relay.scaleUp(workerPool);
       },
     };
@@ -301,7 +301,7 @@ export class ChainDispatch {
     const outputs = this.isOverBudget(at)
       ? given.map((column) => spillToDisk(column, folder))
       : given;
-    const endsChain = !isBatch || at + 1 === this.route.groups.length;
+    const endsChain = !isBatch || at + 1 === this.state.groups.length;
     if (endsChain && !this.scope.reason) return this.call.succeed(rows, outputs);
     if (!this.scope.reason) this.start(at + 1, { rows, input: outputs[0] }, undefined);
     for (const column of outputs) column.release();
@@ -312,7 +312,7 @@ export class ChainDispatch {
     planned: PlannedRequest,
     { failure: cause, position, mayRerun }: RequestFailure,
   ): void {
-    const { call, route, scope } = this;
+    const { call, state, scope } = this;
     const { part, leftovers } = planned;
     const { mapped, step } = call.meters[0]!;
     if (cause.code === NOT_STARTED && !scope.reason) {
@@ -325,26 +325,26 @@ export class ChainDispatch {
       call.isolatesDeaths ||
       (cause.kind === 'ActivityTimeout' && mayBeKilled(step) && step.policy.retry > 0);
     // A function with `batch` may have had the rows of other requests too.
-    const isGathered = route.sizers[planned.at]!.unit > 1 && planned.destination !== 'alone';
+    const isGathered = state.sizers[planned.at]!.unit > 1 && planned.destination !== 'alone';
     const isShared = mayRerun === true && (part.rows.length > 1 || isGathered);
     const couldIsolate =
-      mayRerun === true && mapped && !route.keyOrder && planned.destination !== 'alone';
+      mayRerun === true && mapped && !state.keyOrder && planned.destination !== 'alone';
     // A fleet's worker may have died of another run's request.
-    const isWorthIsolating = isDeath(cause) ? isolates || route.isOnFleet : isolates && isShared;
+    const isWorthIsolating = isDeath(cause) ? isolates || state.isOnFleet : isolates && isShared;
     if (couldIsolate && isWorthIsolating && !scope.reason) {
       if (!planned.isBatch)
         for (const meter of call.meters.slice(0, position)) meter.count('done', -1);
       return scope.spawn(this.rerunAlone(planned));
     }
     let failure = isShared ? cause.with({ shared: true }) : cause;
-    if (route.keyOrder && isDeath(failure)) failure = keyStateLost(failure);
+    if (state.keyOrder && isDeath(failure)) failure = keyStateLost(failure);
     else if (failure.shared && mapped) failure = amongSeveral(failure, couldIsolate);
     call.meters[position]!.holdBack(failure);
     const delays = part.rows.map((row) => call.fail(row, failure, position));
     const retries = part.rows.filter((_, each) => delays[each] !== undefined);
     const delayMs = delays.find((each) => each !== undefined);
     if (delayMs === undefined) return;
-    if (route.limiter) for (const row of retries) (this.retried ??= new Set()).add(row);
+    if (state.limiter) for (const row of retries) (this.retried ??= new Set()).add(row);
     if (leftovers)
       return void Object.assign(leftovers, {
         retries: [...leftovers.retries, ...retries],
@@ -374,9 +374,9 @@ export class ChainDispatch {
 
   private async sendAgain({ at, part, destination }: PlannedRequest): Promise<void> {
     const { scope } = this;
-    const { unit } = this.route.sizers[at]!;
+    const { unit } = this.state.sizers[at]!;
     const size = Math.min(
-      this.route.limiter ? this.batchSize() : this.route.sizers[at]!.size,
+      this.state.limiter ? this.batchSize() : this.state.sizers[at]!.size,
       Math.ceil(part.rows.length / PARTS_AFTER_HANDING_BACK / unit) * unit,
     );
     part.input?.retain();

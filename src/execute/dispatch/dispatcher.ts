@@ -12,7 +12,7 @@ import type { Clock } from '../../async/clock.js';
 import { SpoolFolder } from '../../values/spool-folder.js';
 import type { ChainCall, EngineRuntime } from '../runtime.js';
 import { ChainDispatch } from './chain-dispatch.js';
-import { Route } from './route.js';
+import { ChainState } from './chain-state.js';
 
 /** Enough for some rows to be whole, and few enough to cost little if the step is slow. */
 const TRIAL_ROWS = 8;
@@ -22,7 +22,7 @@ export class Dispatcher implements EngineRuntime {
   readonly clock: Clock;
   readonly folder: SpoolFolder;
   private readonly executions = new WeakMap<MachinePlan, ExecutionPlan>();
-  private readonly routes = new WeakMap<ChainUnit, Route>();
+  private readonly states = new WeakMap<ChainUnit, ChainState>();
 
   constructor(
     readonly relay: Switch,
@@ -49,17 +49,17 @@ export class Dispatcher implements EngineRuntime {
   }
 
   batchSize(chain: ChainUnit, plan: MachinePlan): number {
-    const route = this.routeOf(chain, plan);
-    return route.needsLargerBatches ? TRIAL_ROWS : route.batchSize;
+    const state = this.stateOf(chain, plan);
+    return state.needsLargerBatches ? TRIAL_ROWS : state.batchSize;
   }
 
   async runChain(call: ChainCall): Promise<void> {
-    const route = this.routeOf(call.chain, call.plan);
+    const state = this.stateOf(call.chain, call.plan);
     const startMs = this.clock.now();
-    await new ChainDispatch(call, route, this.relay, () =>
+    await new ChainDispatch(call, state, this.relay, () =>
       this.batchSize(call.chain, call.plan),
     ).run();
-    route.plainSizer.measured(call.rows.length, this.clock.now() - startMs);
+    state.plainSizer.measured(call.rows.length, this.clock.now() - startMs);
   }
 
   private facts(): ExecutionFacts {
@@ -71,10 +71,10 @@ export class Dispatcher implements EngineRuntime {
     };
   }
 
-  private routeOf(chain: ChainUnit, plan: MachinePlan): Route {
-    let route = this.routes.get(chain);
-    if (route === undefined)
-      this.routes.set(chain, (route = new Route(chain, this.executionOf(plan), this.relay)));
-    return route;
+  private stateOf(chain: ChainUnit, plan: MachinePlan): ChainState {
+    let state = this.states.get(chain);
+    if (state === undefined)
+      this.states.set(chain, (state = new ChainState(chain, this.executionOf(plan), this.relay)));
+    return state;
   }
 }

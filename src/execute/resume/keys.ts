@@ -8,7 +8,7 @@ import { Item } from '../../values/item.js';
 import { batchesIn, type WholeValue } from '../../values/value.js';
 import { readAs, wantsWiring, wiringOf } from '../dispatch/wiring.js';
 import type { ChainCall } from '../runtime.js';
-import { KEY_BYTES } from './block.js';
+import { KEY_BYTES } from './log-block.js';
 import type { Code } from './code.js';
 import { type Fingerprint, Fingerprints } from './fingerprints.js';
 import { Digester, quickDigest } from './serialized.js';

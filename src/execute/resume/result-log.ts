@@ -6,14 +6,14 @@ import { groupBy, times } from '../../values/arrays.js';
 import { TimeSlicer } from '../../async/time-slicer.js';
 import { Scope } from '../../async/scope.js';
 import {
-  type Block,
+  type LogBlock,
   decodeBlock,
   HEADER_BYTES,
   isIntact,
   KEY_BYTES,
   MAX_BLOCK_ROWS,
   measureBlock,
-} from './block.js';
+} from './log-block.js';
 import { KeyIndex } from './key-index.js';
 import { listFolder, Quota, touch } from './quota.js';
 
@@ -76,7 +76,7 @@ export class ResultLog {
   }
 
   /** Nothing if it is damaged, or has been evicted since. */
-  read(number: number): Block | undefined {
+  read(number: number): LogBlock | undefined {
     const place = this.blocks[number]!;
     const bytes = readIntact(place);
     if (this.quota && !this.used.has(place.path)) touch(place.path);

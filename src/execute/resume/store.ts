@@ -7,7 +7,7 @@ import { times } from '../../values/arrays.js';
 import { Column, isInMemory } from '../../values/column.js';
 import { Scope } from '../../async/scope.js';
 import { SpoolFolder } from '../../values/spool-folder.js';
-import { encodeBlock, KEY_BYTES, MAX_BLOCK_ROWS } from './block.js';
+import { encodeBlock, KEY_BYTES, MAX_BLOCK_ROWS } from './log-block.js';
 import { type Outputs, readEntry, writeEntry } from './entry.js';
 import { listFolder, Quota, touch } from './quota.js';
 import { ResultLog } from './result-log.js';

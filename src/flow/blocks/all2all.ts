@@ -10,8 +10,8 @@ import {
   type NodeShape,
   nodeShapeOf,
   type PipelineShape,
-  type Shape,
-  shapeOf,
+  type BlockShape,
+  blockShapeOf,
 } from './shape.js';
 
 /**
@@ -59,7 +59,7 @@ export function crossed(
   const middle = merge ? (R && G ? combined(R, G) : (R ?? G)) : undefined;
   const lefts = left.workers.map((worker) => (R && !merge ? joined(worker, R) : worker));
   const rights = right.workers.map((worker) => (G && !merge ? joined(G, worker) : worker));
-  const stages: Shape[] = [
+  const stages: BlockShape[] = [
     { ...left, workers: lefts, collector: undefined },
     ...(middle ? [middle] : []),
     { ...right, workers: rights, emitter: undefined, crossed: !merge },
@@ -69,7 +69,7 @@ export function crossed(
   return { type: 'pipeline', name: left.name, stages, note };
 }
 
-function joined(first: Shape, second: Shape): Shape {
+function joined(first: BlockShape, second: BlockShape): BlockShape {
   const fuses = first.type === 'node' && second.type === 'node' && ![first, second].some(isRaw);
   return fuses
     ? combined(first, second)
@@ -77,7 +77,7 @@ function joined(first: Shape, second: Shape): Shape {
 }
 
 function farmOf(block: unknown, lost: 'emitter' | 'collector'): FarmShape {
-  const shape = shapeOf(block, 'all2all');
+  const shape = blockShapeOf(block, 'all2all');
   if (shape.type !== 'farm') {
     throw miswired(shape.name, 'is no farm, and all2all joins two', 'wrap it in farm()');
   }

@@ -2,7 +2,7 @@ import type { RunCap, TypeName } from '../../sdk/spec.js';
 import { runShape } from '../run.js';
 import type { Block } from '../types.js';
 import { checkOptions } from './options.js';
-import { givesOutput, type Shape, SHAPE, shapeOf, single, takesInput } from './shape.js';
+import { givesOutput, type BlockShape, SHAPE, blockShapeOf, single, takesInput } from './shape.js';
 import { readerOf } from './streams.js';
 
 export interface CapTypes {
@@ -13,19 +13,19 @@ export interface CapTypes {
 }
 
 /** A block with an input and an output is also a cap over a sequence of texts. */
-export function blockOf<In, Out>(shape: Shape): Block<In, Out> {
+export function blockOf<In, Out>(shape: BlockShape): Block<In, Out> {
   const cap = takesInput(shape) && givesOutput(shape) ? capOf(shape, {}) : {};
   return Object.freeze({ ...cap, [SHAPE]: shape }) as never;
 }
 
 /** The same block, as a cap whose items have other types than text. */
 export function asCap<In, Out>(block: Block<In, Out>, types: CapTypes): Block<In, Out> {
-  const shape = shapeOf(block, 'asCap');
+  const shape = blockShapeOf(block, 'asCap');
   checkOptions(shape.name, types, ['in', 'out', 'description']);
   return Object.freeze({ ...capOf(shape, types), [SHAPE]: shape }) as never;
 }
 
-function capOf(shape: Shape, types: CapTypes): RunCap<AsyncIterable<unknown>> {
+function capOf(shape: BlockShape, types: CapTypes): RunCap<AsyncIterable<unknown>> {
   const streams = { sequence: true, streaming: true };
   return {
     description: types.description ?? `the flow ${shape.name}`,

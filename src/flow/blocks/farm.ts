@@ -12,8 +12,8 @@ import {
   type NodeShape,
   nodeShapeOf,
   RELAY,
-  type Shape,
-  shapeOf,
+  type BlockShape,
+  blockShapeOf,
   takesInput,
 } from './shape.js';
 
@@ -52,7 +52,7 @@ export function farm<In, Out, First = In, Last = Out>(
 ): Block<First, Last>;
 export function farm(given: unknown, how: AnyFarmOptions | number = {}): unknown {
   const options: AnyFarmOptions = typeof how === 'number' ? { workers: how } : how;
-  const kinds = (Array.isArray(given) ? given : [given]).map((each) => shapeOf(each, 'farm'));
+  const kinds = (Array.isArray(given) ? given : [given]).map((each) => blockShapeOf(each, 'farm'));
   const [first] = kinds;
   if (first === undefined) throw miswired('farm', 'has no worker', 'give it at least one');
   checkOptions(first.name, options, KEYS);
@@ -65,7 +65,7 @@ export function farm(given: unknown, how: AnyFarmOptions | number = {}): unknown
     name,
     capacity,
     batch,
-    workers: Array.isArray(given) ? kinds : Array<Shape>(count ?? DEFAULT_WORKERS).fill(first),
+    workers: Array.isArray(given) ? kinds : Array<BlockShape>(count ?? DEFAULT_WORKERS).fill(first),
     deal: emitPolicyOf(name, options),
     collect: collectOf(name, options),
     emitter: endOf(name, options.emitter, takesInput(first)),
@@ -112,9 +112,9 @@ function collectOf(name: string, options: AnyFarmOptions): FarmShape['collect'] 
   return ordered && collect === 'first_come' ? 'ordered' : collect;
 }
 
-function checkEnds(farm: FarmShape, kinds: readonly Shape[]): void {
+function checkEnds(farm: FarmShape, kinds: readonly BlockShape[]): void {
   const { name, emitter, collector, collect } = farm;
-  const ends = (shape: Shape): string => `${takesInput(shape)} ${givesOutput(shape)}`;
+  const ends = (shape: BlockShape): string => `${takesInput(shape)} ${givesOutput(shape)}`;
   if (new Set(kinds.map(ends)).size > 1) {
     throw miswired(name, 'mixes sources, sinks and other workers', 'give each kind its own farm');
   }

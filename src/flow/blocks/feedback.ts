@@ -2,11 +2,11 @@ import { miswired } from '../errors.js';
 import type { Block, NodeOptions, Stage } from '../types.js';
 import { blockOf } from './block.js';
 import { checkOptions, NODE_KEYS } from './options.js';
-import { shapeOf, takesInput } from './shape.js';
+import { blockShapeOf, takesInput } from './shape.js';
 
 /** Wires the block's last stage back to its first. The options are those of the edges back. */
 export function feedback<In, Out>(body: Stage<In, Out>, options: NodeOptions = {}): Block<In, Out> {
-  const shape = shapeOf(body, 'feedback');
+  const shape = blockShapeOf(body, 'feedback');
   checkOptions(shape.name, options, NODE_KEYS);
   if (!takesInput(shape)) {
     const fix = 'put the source before the loop: pipeline(source, feedback(…))';

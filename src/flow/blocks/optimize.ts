@@ -10,8 +10,8 @@ import {
   keepsOrder,
   type NodeShape,
   pooledWorker,
-  type Shape,
-  shapeOf,
+  type BlockShape,
+  blockShapeOf,
   takesContext,
 } from './shape.js';
 
@@ -25,12 +25,12 @@ export function optimize<In, Out>(
   block: Block<In, Out>,
   options: OptimizeOptions = {},
 ): Block<In, Out> {
-  const shape = shapeOf(block, 'optimize');
+  const shape = blockShapeOf(block, 'optimize');
   checkOptions(shape.name, options, ['all2all']);
   return blockOf(rewritten(shape, options));
 }
 
-function rewritten(shape: Shape, options: OptimizeOptions): Shape {
+function rewritten(shape: BlockShape, options: OptimizeOptions): BlockShape {
   switch (shape.type) {
     case 'node':
       return shape;
@@ -39,7 +39,7 @@ function rewritten(shape: Shape, options: OptimizeOptions): Shape {
     case 'farm':
       return flattened({ ...shape, workers: shape.workers.map((w) => rewritten(w, options)) });
     case 'pipeline': {
-      const stages: Shape[] = [];
+      const stages: BlockShape[] = [];
       for (const stage of stagesOf(shape).map((each) => rewritten(each, options))) {
         const last = stages.pop();
         stages.push(...(last ? paired(last, stage, options) : [stage]));
@@ -49,12 +49,12 @@ function rewritten(shape: Shape, options: OptimizeOptions): Shape {
   }
 }
 
-function stagesOf(shape: Shape): readonly Shape[] {
+function stagesOf(shape: BlockShape): readonly BlockShape[] {
   return shape.type === 'pipeline' ? shape.stages.flatMap(stagesOf) : [shape];
 }
 
 /** Two adjacent stages, without the emitter or collector between them if it is redundant. */
-function paired(first: Shape, second: Shape, options: OptimizeOptions): readonly Shape[] {
+function paired(first: BlockShape, second: BlockShape, options: OptimizeOptions): readonly BlockShape[] {
   if (
     isContextFree(first) &&
     givesOutput(first) &&
@@ -84,7 +84,7 @@ function flattened(outer: FarmShape): FarmShape {
 }
 
 /** A function with no `ctx` can be moved, since it cannot observe its place in the graph. */
-function isContextFree(shape: Shape): shape is NodeShape {
+function isContextFree(shape: BlockShape): shape is NodeShape {
   if (shape.type !== 'node') return false;
   return shape.parts.every(({ form, code }) => form === 'function' && !takesContext(code));
 }
@@ -93,11 +93,11 @@ function isRelay(end: NodeShape | undefined): boolean {
   return end?.parts.length === 0;
 }
 
-function isUnpooledFarm(shape: Shape): shape is FarmShape {
+function isUnpooledFarm(shape: BlockShape): shape is FarmShape {
   return shape.type === 'farm' && pooledWorker(shape) === undefined;
 }
 
-function isDefault(shape: Shape): shape is FarmShape {
+function isDefault(shape: BlockShape): shape is FarmShape {
   if (!isUnpooledFarm(shape) || !isRelay(shape.emitter) || !isRelay(shape.collector)) return false;
   return shape.deal.emit === 'round_robin' && shape.collect === 'first_come';
 }

@@ -1,7 +1,7 @@
 import { miswired } from '../errors.js';
 import type { Block, Stage } from '../types.js';
 import { blockOf } from './block.js';
-import { shapeOf } from './shape.js';
+import { blockShapeOf } from './shape.js';
 
 /** Connects stages from left to right. For more than eight, nest pipelines. */
 export function pipeline<A, B>(...stages: [Stage<A, B>]): Block<A, B>;
@@ -42,7 +42,7 @@ export function pipeline<A, B, C, D, E, F, G, H, I>(
   ]
 ): Block<A, I>;
 export function pipeline(...given: unknown[]): unknown {
-  const stages = given.map((stage) => shapeOf(stage, 'pipeline'));
+  const stages = given.map((stage) => blockShapeOf(stage, 'pipeline'));
   const [first] = stages;
   if (first === undefined) throw miswired('pipeline', 'has no stage', 'give it at least one');
   return blockOf({ type: 'pipeline', name: first.name, stages });

@@ -41,7 +41,7 @@ export interface NodeShape extends NamedShape {
 
 export interface FarmShape extends NamedShape {
   readonly type: 'farm';
-  readonly workers: readonly Shape[];
+  readonly workers: readonly BlockShape[];
   readonly deal: EmitPolicy;
   readonly collect: CollectMode | 'ordered';
   /** Without an emitter or a collector, the workers connect directly to the neighbouring stage. */
@@ -53,18 +53,18 @@ export interface FarmShape extends NamedShape {
 
 export interface PipelineShape extends NamedShape {
   readonly type: 'pipeline';
-  readonly stages: readonly Shape[];
+  readonly stages: readonly BlockShape[];
   /** For `explain`: the case of `all2all` that built this pipeline. */
   readonly note?: string;
 }
 
 export interface FeedbackShape extends NamedShape {
   readonly type: 'feedback';
-  readonly body: Shape;
+  readonly body: BlockShape;
 }
 
 /** What a block is made of: plain data, and the user's functions. */
-export type Shape = NodeShape | FarmShape | PipelineShape | FeedbackShape;
+export type BlockShape = NodeShape | FarmShape | PipelineShape | FeedbackShape;
 
 export const RELAY: NodeShape = { type: 'node', name: 'relay', parts: [] };
 
@@ -72,12 +72,12 @@ export function single(name: string, part: NodePart): NodeShape {
   return { type: 'node', name, parts: [part] };
 }
 
-export function shapeIn(value: unknown): Shape | undefined {
-  return (value as { [SHAPE]?: Shape } | null | undefined)?.[SHAPE];
+export function shapeIn(value: unknown): BlockShape | undefined {
+  return (value as { [SHAPE]?: BlockShape } | null | undefined)?.[SHAPE];
 }
 
 /** The shape of a block, a function or a class that was given to `owner`. */
-export function shapeOf(stage: unknown, owner: string): Shape {
+export function blockShapeOf(stage: unknown, owner: string): BlockShape {
   const shape = shapeIn(stage);
   if (shape !== undefined) return shape;
   if (typeof stage !== 'function') {
@@ -107,30 +107,30 @@ export function takesContext(code: UserFunction): boolean {
 }
 
 export function nodeShapeOf(stage: unknown, owner: string): NodeShape {
-  const shape = shapeOf(stage, owner);
+  const shape = blockShapeOf(stage, owner);
   if (shape.type === 'node') return shape;
   const problem = `takes a single node, and \`${shape.name}\` is a ${shape.type}`;
   throw miswired(owner, problem, 'give it a function, a class or a comb(), or use pipeline()');
 }
 
-export function childrenOf(shape: Shape): readonly Shape[] {
+export function childrenOf(shape: BlockShape): readonly BlockShape[] {
   if (shape.type === 'node') return [];
   if (shape.type === 'pipeline') return shape.stages;
   if (shape.type === 'feedback') return [shape.body];
   return [shape.emitter ?? [], shape.workers, shape.collector ?? []].flat();
 }
 
-export function takesInput(shape: Shape): boolean {
+export function takesInput(shape: BlockShape): boolean {
   if (shape.type === 'node') return shape.parts[0]?.form !== 'source';
   return takesInput(childrenOf(shape)[0]!);
 }
 
-export function givesOutput(shape: Shape): boolean {
+export function givesOutput(shape: BlockShape): boolean {
   if (shape.type === 'node') return shape.parts.at(-1)?.isSink !== true;
   return givesOutput(childrenOf(shape).at(-1)!);
 }
 
-export function isRaw(shape: Shape): boolean {
+export function isRaw(shape: BlockShape): boolean {
   return shape.type === 'node' && shape.parts[0]?.form === 'raw';
 }
 

@@ -6,7 +6,7 @@ import type { GraphStatus } from './deadlock.js';
 import type { Edge } from './edge.js';
 import { NodeInbox } from './inbox.js';
 import { NodeOutbox } from './outbox.js';
-import { type Coroutine, type ScheduledTask, Scheduler, type Wait } from './scheduler.js';
+import { type Coroutine, type ScheduledTask, TaskScheduler, type WaitReason } from './scheduler.js';
 import type { NodeStatus } from './status.js';
 
 const TURN_MS = 2;
@@ -16,7 +16,7 @@ const MAX_TURN_SIZE = 1024;
 export interface ActorOwner extends GraphStatus {
   readonly clock: Clock;
   readonly scope: Scope;
-  readonly scheduler: Scheduler;
+  readonly scheduler: TaskScheduler;
   fail(failure: Failure): void;
   abandon(node: WiredNode): void;
   flush(): void;
@@ -27,7 +27,7 @@ export interface ActorOwner extends GraphStatus {
 
 /** One node while it runs: its ports, its turns and its counts. */
 export class Actor implements ScheduledTask {
-  wait: Wait | undefined = 'turn';
+  wait: WaitReason | undefined = 'turn';
   queued = false;
   isRunning = false;
   readonly inbox: NodeInbox;

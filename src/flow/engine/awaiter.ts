@@ -3,7 +3,7 @@ import { type Deferred, deferred } from '../../async/waiting.js';
 import type { NodePart } from '../blocks/shape.js';
 import { Actor } from './actor.js';
 import { Receiver } from './receiver.js';
-import type { Coroutine, Wait } from './scheduler.js';
+import type { Coroutine, WaitReason } from './scheduler.js';
 
 /** Thrown through a node's code once nobody wants its results. It is no failure. */
 export const HALT = cancellation('UNWANTED', 'user', 'nothing reads this node any more');
@@ -43,7 +43,7 @@ export class Awaiter {
     this.receiver = new Receiver(runner.actor);
   }
 
-  *settled(promise: PromiseLike<unknown>, wait: Wait): Coroutine<unknown> {
+  *settled(promise: PromiseLike<unknown>, wait: WaitReason): Coroutine<unknown> {
     const { runner, receiver } = this;
     const { actor } = runner;
     let outcome: { value: unknown } | { thrown: unknown } | undefined;

@@ -3,7 +3,7 @@ import { SKIP } from '../types.js';
 import type { Actor } from './actor.js';
 import { HALT, type RunningPart } from './awaiter.js';
 import { type AnyIterator, isThenable } from './instance.js';
-import type { Coroutine, Wait } from './scheduler.js';
+import type { Coroutine, WaitReason } from './scheduler.js';
 
 /** How long an iterator gets to close. It must be shorter than the awaiter's grace period. */
 const CLOSING_MS = 500;
@@ -13,7 +13,7 @@ type Yielded = IteratorResult<unknown, unknown>;
 type Rest = Coroutine | typeof ENDED | undefined;
 
 /** Passes on what a generator or a source yields, no faster than there is room. */
-export function* iterate(runner: RunningPart, iterator: AnyIterator, wait: Wait): Coroutine {
+export function* iterate(runner: RunningPart, iterator: AnyIterator, wait: WaitReason): Coroutine {
   const { actor, awaiter } = runner;
   let asked: PromiseLike<unknown> | undefined;
   let isOpen = true;

@@ -7,15 +7,15 @@ import { Actor, type ActorOwner } from './actor.js';
 import { Edge, type Waker } from './edge.js';
 import { lifecycle } from './lifecycle.js';
 import { Loop } from './loop.js';
-import { Scheduler } from './scheduler.js';
-import { initialStatus, type NodeStatus, type NodeWait, type Observer } from './status.js';
+import { TaskScheduler } from './scheduler.js';
+import { initialStatus, type NodeStatus, type NodeWait, type FlowObserver } from './status.js';
 import { Watchdog } from './watchdog.js';
 
 interface PartitionOptions {
   readonly clock: Clock;
   readonly scope: Scope;
   readonly lockstep?: boolean;
-  readonly observer?: Observer;
+  readonly observer?: FlowObserver;
   /** The neighbour that leads to a node, if the node runs elsewhere. */
   readonly routeOf?: (node: number) => Neighbour | undefined;
   /** A farm's worker sees too little of a loop to close it, unless the worker is the whole loop. */
@@ -43,8 +43,8 @@ export interface Neighbour extends Waker {
 export class Partition implements ActorOwner {
   readonly clock: Clock;
   readonly scope: Scope;
-  readonly scheduler: Scheduler;
-  readonly observer: Observer;
+  readonly scheduler: TaskScheduler;
+  readonly observer: FlowObserver;
   readonly statuses: readonly NodeStatus[];
   readonly failures: Failure[] = [];
   readonly actors: Actor[] = [];
@@ -61,7 +61,7 @@ export class Partition implements ActorOwner {
     this.clock = options.clock;
     this.scope = new Scope(options.scope);
     this.observer = options.observer ?? {};
-    this.scheduler = new Scheduler(this.clock, options.lockstep ?? false, () => this.onIdle());
+    this.scheduler = new TaskScheduler(this.clock, options.lockstep ?? false, () => this.onIdle());
     this.statuses = graph.nodes.map(initialStatus);
     const routes = graph.nodes.map(({ id }) => options.routeOf?.(id));
     this.neighbours = [...new Set(routes)].filter((route) => route !== undefined);

@@ -4,14 +4,14 @@ import type { Clock } from '../../async/clock.js';
  * Why a node has paused: to let others have a `turn`, for `input` or room for its `output`, for
  * `work` of its own such as a promise, or for the world `outside` to feed or read the graph.
  */
-export type Wait = 'turn' | 'input' | 'output' | 'work' | 'outside';
+export type WaitReason = 'turn' | 'input' | 'output' | 'work' | 'outside';
 
 /** A node runs as a generator, so pausing costs no promise and the scheduler decides the order. */
-export type Coroutine<T = void> = Generator<Wait, T, void>;
+export type Coroutine<T = void> = Generator<WaitReason, T, void>;
 
 export interface ScheduledTask {
   /** Undefined once the task has ended. */
-  readonly wait: Wait | undefined;
+  readonly wait: WaitReason | undefined;
   queued: boolean;
   readonly isRunning: boolean;
   resume(): void;
@@ -24,7 +24,7 @@ const MAX_NESTED_TURNS = 10_000;
  * Resumes woken tasks in turn. In `lockstep`, nothing else runs while a task awaits its own work,
  * and the outside is heard only when all else is at rest, so timing cannot change the order.
  */
-export class Scheduler {
+export class TaskScheduler {
   private readonly ready: ScheduledTask[] = [];
   private readonly later: ScheduledTask[] = [];
   /** In lockstep, the tasks that await their own work. Only `runNested` can make it several. */

@@ -37,7 +37,7 @@ export interface NodeWait {
   readonly on: readonly number[];
 }
 
-export interface Observer {
+export interface FlowObserver {
   /** A node's status has changed. `now` is true if its `state` has. */
   changed?(node: number, status: NodeStatus, now: boolean): void;
   span?(span: WorkSpan): void;

@@ -1,6 +1,6 @@
 import { Actor, type ActorOwner } from './actor.js';
 import { type Deadlock, findDeadlock } from './deadlock.js';
-import type { NodeWait, Observer } from './status.js';
+import type { NodeWait, FlowObserver } from './status.js';
 
 /** How long a partition is idle before it looks for a deadlock. */
 const IDLE_MS = 20;
@@ -8,7 +8,7 @@ const IDLE_MS = 20;
 interface WatchedPartition extends ActorOwner {
   readonly actors: readonly Actor[];
   readonly neighbours: readonly { isRemoteGroup: boolean; waits: readonly NodeWait[] }[];
-  readonly observer: Observer;
+  readonly observer: FlowObserver;
 }
 
 /** Looks for a deadlock when a partition goes idle. It does not poll, so idling costs nothing. */

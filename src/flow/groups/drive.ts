@@ -11,7 +11,7 @@ import type { Partition } from '../engine/partition.js';
 import { runPartition, type ExecutionOptions } from '../run-partition.js';
 import { Downlink } from '../remote/downlink.js';
 import { deserializeFailure } from '../remote/messages.js';
-import type { Port } from '../remote/port.js';
+import type { WorkerPort } from '../remote/port.js';
 import type { WiredGraph } from '../wiring/graph.js';
 import { fingerprintOf, portOver } from './link-port.js';
 import { fixedGroups, place, type NodePlacement } from './placement.js';
@@ -33,7 +33,7 @@ export class FlowDriver {
   async run(options: ExecutionOptions): Promise<Partition> {
     const { graph, placement } = this;
     const scope = new Scope(options.scope);
-    const ports = new Map<FixedGroup | undefined, Port>();
+    const ports = new Map<FixedGroup | undefined, WorkerPort>();
     for (const group of fixedGroups(this.joining.file).filter(({ name }) => name !== this.own)) {
       scope.spawn(this.join(group, options, scope).then((port) => ports.set(group, port)));
     }
@@ -63,7 +63,7 @@ export class FlowDriver {
     group: FixedGroup,
     { observer }: ExecutionOptions,
     scope: Scope,
-  ): Promise<Port> {
+  ): Promise<WorkerPort> {
     const link = await linkTo(group, { ...this.joining, scope, purpose: 'run' });
     this.links.push(link);
     const flow = fingerprintOf(this.graph, this.placement);

@@ -1,5 +1,5 @@
 import type { LinkChannel } from '../../deploy/link/channel.js';
-import { type Handle, Port } from '../remote/port.js';
+import { type Handle, WorkerPort } from '../remote/port.js';
 import { digestOf } from '../remote/shipping.js';
 import { explanation } from '../wiring/describe.js';
 import type { WiredGraph } from '../wiring/graph.js';
@@ -15,8 +15,8 @@ export function fingerprintOf(graph: WiredGraph, placement: NodePlacement): stri
 }
 
 /** A note marks the end of each message. The edges' capacities bound the data in transit. */
-export function portOver(channel: LinkChannel, handles?: readonly Handle[]): Port {
-  const port = new Port((bytes) => {
+export function portOver(channel: LinkChannel, handles?: readonly Handle[]): WorkerPort {
+  const port = new WorkerPort((bytes) => {
     channel.write(bytes);
     channel.sendNote(0);
   }, handles);

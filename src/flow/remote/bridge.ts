@@ -3,9 +3,9 @@ import type { Neighbour, Partition } from '../engine/partition.js';
 import type { NodeWait } from '../engine/status.js';
 import { thrownBy } from '../errors.js';
 import type { WiredNode } from '../wiring/graph.js';
-import type { Message, Traffic } from './messages.js';
+import type { FlowMessage, Traffic } from './messages.js';
 import { packed, unpacked } from './packet.js';
-import type { Port } from './port.js';
+import type { WorkerPort } from './port.js';
 
 /**
  * Carries the edges between this partition and a neighbour. Each edge has a half on both sides. An
@@ -25,7 +25,7 @@ export abstract class Bridge implements Neighbour {
   private isDue = false;
   private isBusy = false;
 
-  constructor(protected readonly port: Port) {}
+  constructor(protected readonly port: WorkerPort) {}
 
   join(partition: Partition, inward: readonly Edge[], outward: readonly Edge[]): void {
     this.partition = partition;
@@ -64,7 +64,7 @@ export abstract class Bridge implements Neighbour {
 
   stopSources(): void {}
 
-  protected abstract onControl(message: Message): void;
+  protected abstract onControl(message: FlowMessage): void;
 
   /** The statuses and spans for a message. `anyway` is true if it is being sent in any case. */
   protected statusUpdates(_anyway: boolean): Pick<Traffic, 'statuses' | 'spans'> {

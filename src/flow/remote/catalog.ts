@@ -1,4 +1,4 @@
-import { childrenOf, type UserFunction, type Shape, shapeIn } from '../blocks/shape.js';
+import { childrenOf, type UserFunction, type BlockShape, shapeIn } from '../blocks/shape.js';
 
 /*
  * No function is sent to a worker. It loads a module, lists the functions in it just as its parent
@@ -18,8 +18,8 @@ export function catalogOf(exports: Readonly<Record<string, unknown>>): Map<strin
 function addAll(
   catalog: Map<string, UserFunction>,
   root: string,
-  shape: Shape,
-  seen: Set<Shape>,
+  shape: BlockShape,
+  seen: Set<BlockShape>,
 ): void {
   if (seen.has(shape)) return;
   seen.add(shape);

@@ -2,8 +2,8 @@ import { ignore } from '../../async/waiting.js';
 import { isAlive } from '../engine/status.js';
 import type { WiredNode } from '../wiring/graph.js';
 import { Bridge } from './bridge.js';
-import { deserializeFailure, type Message } from './messages.js';
-import type { Port } from './port.js';
+import { deserializeFailure, type FlowMessage } from './messages.js';
+import type { WorkerPort } from './port.js';
 
 /** How long a cancelled neighbour gets for its pending promises and its `onEnd`. */
 const GRACE_MS = 2500;
@@ -16,7 +16,7 @@ export class Downlink extends Bridge {
   private cancelTimer = ignore;
 
   constructor(
-    port: Port,
+    port: WorkerPort,
     private readonly nodes: readonly WiredNode[],
     readonly isRemoteGroup: boolean,
   ) {
@@ -46,7 +46,7 @@ export class Downlink extends Bridge {
     this.port.send({ type: 'stop' });
   }
 
-  protected onControl(message: Message): void {
+  protected onControl(message: FlowMessage): void {
     const { partition, port } = this;
     if (!this.isAwaited) return;
     switch (message.type) {

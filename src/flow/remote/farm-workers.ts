@@ -3,7 +3,7 @@ import { Scope } from '../../async/scope.js';
 import { MAX_WORKERS } from '../../deploy/limits.js';
 import { Reaper } from '../../process/reaper.js';
 import type { Neighbour } from '../engine/partition.js';
-import type { Observer } from '../engine/status.js';
+import type { FlowObserver } from '../engine/status.js';
 import { miswired, NodeFailure } from '../errors.js';
 import type { WiredGraph, WiredNode } from '../wiring/graph.js';
 import { Downlink } from './downlink.js';
@@ -17,7 +17,7 @@ const EXIT_MS = 60_000;
 
 export interface WorkerOptions {
   readonly scope: Scope;
-  readonly observer: Observer;
+  readonly observer: FlowObserver;
   /** The module that workers load. Called only if there are workers, with the first of them. */
   readonly workerModule: (worker: WiredNode) => WorkerModule | Promise<WorkerModule>;
   /** The neighbour that leads to a node, if the node is in another group. */

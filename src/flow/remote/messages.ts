@@ -35,7 +35,7 @@ export interface SerializedFailure {
   readonly culprit: FailedNode | undefined;
 }
 
-export type Message =
+export type FlowMessage =
   | Setup
   | Traffic
   | { readonly type: 'ready' | 'stop' | 'cancel' | 'done' }

@@ -6,7 +6,7 @@ import { fileURLToPath, pathToFileURL } from 'node:url';
 import { Failure, toFailure } from '../../events/failure.js';
 import { failureOf } from '../../sdk/errors.js';
 import { deferred } from '../../async/waiting.js';
-import { type Shape, shapeIn } from '../blocks/shape.js';
+import { type BlockShape, shapeIn } from '../blocks/shape.js';
 import { refuseRuns } from './run-guard.js';
 
 export type ModuleExports = Readonly<Record<string, unknown>>;
@@ -43,7 +43,7 @@ export async function loadModule(path: string, name: string): Promise<ModuleExpo
   return exports;
 }
 
-export function defaultGraph(exports: ModuleExports, name: string): Shape {
+export function defaultGraph(exports: ModuleExports, name: string): BlockShape {
   const shape = shapeIn(exports.default);
   if (shape) return shape;
   const hint =

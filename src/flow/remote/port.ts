@@ -1,7 +1,7 @@
 import { serialize } from 'node:v8';
 
 import type { Failure } from '../../events/failure.js';
-import type { Message } from './messages.js';
+import type { FlowMessage } from './messages.js';
 import { deserialized } from './packet.js';
 
 export interface Handle {
@@ -13,14 +13,14 @@ export interface Handle {
  * Messages to and from a thread, a process or a group. All three get the same bytes, so an item
  * arrives alike whichever it is. What comes before anyone listens is kept.
  */
-export class Port {
+export class WorkerPort {
   /** How many messages have been sent, and received. */
   sent = 0;
   seen = 0;
   /** Called for each message that arrives, before the listener. */
   onArrival: (() => void) | undefined;
-  private readonly waiting: Message[] = [];
-  private listener: ((message: Message) => void) | undefined;
+  private readonly waiting: FlowMessage[] = [];
+  private listener: ((message: FlowMessage) => void) | undefined;
   private isIdle = false;
 
   constructor(
@@ -36,7 +36,7 @@ export class Port {
     for (const handle of this.handles) handle[isIdle ? 'unref' : 'ref']();
   }
 
-  send(message: Message): void {
+  send(message: FlowMessage): void {
     this.idle(false);
     const bytes = serialize(message);
     this.sent++;
@@ -46,19 +46,19 @@ export class Port {
   receive(bytes: Uint8Array): void {
     this.seen++;
     this.onArrival?.();
-    this.deliver(deserialized(bytes) as Message);
+    this.deliver(deserialized(bytes) as FlowMessage);
   }
 
   lose(failure: Failure): void {
     this.deliver({ type: 'lost', failure });
   }
 
-  listen(listener: (message: Message) => void): void {
+  listen(listener: (message: FlowMessage) => void): void {
     this.listener = listener;
     for (const message of this.waiting.splice(0)) this.deliver(message);
   }
 
-  next(): Promise<Message> {
+  next(): Promise<FlowMessage> {
     return new Promise((resolve) =>
       this.listen((message) => {
         this.listener = undefined;
@@ -67,7 +67,7 @@ export class Port {
     );
   }
 
-  private deliver(message: Message): void {
+  private deliver(message: FlowMessage): void {
     this.idle(false);
     if (this.listener) this.listener(message);
     else this.waiting.push(message);

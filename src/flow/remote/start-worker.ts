@@ -10,14 +10,14 @@ import type { Reaper } from '../../process/reaper.js';
 import { failureOf } from '../../sdk/errors.js';
 import { ignore } from '../../async/waiting.js';
 import { LOADED_MARKER } from './messages.js';
-import { Port } from './port.js';
+import { WorkerPort } from './port.js';
 
 /** The build puts all bundles in one folder. */
 const ENTRY = new URL('flow-worker.js', import.meta.url);
 
 /** The thread or the process of one worker. */
 export interface WorkerHandle {
-  readonly port: Port;
+  readonly port: WorkerPort;
   /** Resolves with how the worker ended, once all of its messages and output have arrived. */
   readonly gone: Promise<Pick<FailureFacts, 'message' | 'context' | 'cause'>>;
   kill(): void;
@@ -25,7 +25,7 @@ export interface WorkerHandle {
 
 export function startThread(): WorkerHandle {
   const thread = new Worker(ENTRY);
-  const port = new Port((bytes) => thread.postMessage(bytes), [thread]);
+  const port = new WorkerPort((bytes) => thread.postMessage(bytes), [thread]);
   thread.on('message', (bytes: Uint8Array) => port.receive(bytes));
   // The Worker options `stdout` and `stderr` would keep this process alive despite `unref`.
   forwardOutput({
@@ -52,7 +52,7 @@ export async function startProcess(reaper: Reaper, cwd: string): Promise<WorkerH
   child.stdin.end();
   forwardOutput(child);
   const handles = [child, child.channel!, child.stdout as Socket, child.stderr as Socket];
-  const port = new Port((bytes) => child.send(bytes, ignore), handles);
+  const port = new WorkerPort((bytes) => child.send(bytes, ignore), handles);
   child.on('message', (bytes: Uint8Array) => port.receive(bytes));
   const gone = group.closed.then((end) => ({ message: `its process ${describeEnding(end)}` }));
   return { port, gone, kill: () => group.signal('SIGKILL') };

@@ -1,21 +1,21 @@
 import { cancellation } from '../../async/scope.js';
 import { ignore } from '../../async/waiting.js';
 import type { Failure } from '../../events/failure.js';
-import type { NodeStatus, Observer, WorkSpan } from '../engine/status.js';
+import type { NodeStatus, FlowObserver, WorkSpan } from '../engine/status.js';
 import { Bridge } from './bridge.js';
-import { type Message, serializeFailure, type Traffic } from './messages.js';
-import type { Port } from './port.js';
+import { type FlowMessage, serializeFailure, type Traffic } from './messages.js';
+import type { WorkerPort } from './port.js';
 
 /** The bridge to the partition that started this one, which also gets its statuses and failures. */
 export class Uplink extends Bridge {
   readonly isAwaited = false;
   readonly isRemoteGroup = false;
-  readonly observer: Observer;
+  readonly observer: FlowObserver;
   private readonly statuses = new Map<number, NodeStatus>();
   private readonly spans: WorkSpan[] = [];
   private isUrgent = false;
 
-  constructor(port: Port, wantsSpans: boolean) {
+  constructor(port: WorkerPort, wantsSpans: boolean) {
     super(port);
     const sender = (type: 'failed' | 'warning') => (failure: Failure) =>
       port.send({ type, serialized: serializeFailure(failure) });
@@ -41,7 +41,7 @@ export class Uplink extends Bridge {
     this.port.listen(ignore);
   }
 
-  protected onControl(message: Message): void {
+  protected onControl(message: FlowMessage): void {
     const { partition } = this;
     if (message.type === 'stop') partition.stopSources();
     else if (message.type === 'lost') partition.fail(message.failure);

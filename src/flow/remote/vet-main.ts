@@ -3,7 +3,7 @@ import { setImmediate } from 'node:timers/promises';
 import { serialize } from 'node:v8';
 
 import { type Failure, toFailure } from '../../events/failure.js';
-import { childrenOf, type Shape, shapeIn } from '../blocks/shape.js';
+import { childrenOf, type BlockShape, shapeIn } from '../blocks/shape.js';
 import { pendingWork } from '../pending-work.js';
 import { wire } from '../wiring/wire.js';
 import { type SideEffect, noteLeftovers, stdinEffect, stopAtEffects, TIMER } from './effects.js';
@@ -46,7 +46,7 @@ try {
 // The exit handlers of packages run now, under the same restrictions.
 process.exit(0);
 
-function startsWithStream(shape: Shape | undefined): boolean {
+function startsWithStream(shape: BlockShape | undefined): boolean {
   if (shape?.type === 'node') return shape.parts[0]?.readsStream === true;
   return shape !== undefined && startsWithStream(childrenOf(shape)[0]);
 }

@@ -10,7 +10,7 @@ import type { WiredGraph } from '../wiring/graph.js';
 import { catalogOf } from './catalog.js';
 import { LOADED_MARKER, serializeFailure, type Setup } from './messages.js';
 import { loadModule } from './modules.js';
-import { Port } from './port.js';
+import { WorkerPort } from './port.js';
 import { received } from './shipping.js';
 import { Uplink } from './uplink.js';
 
@@ -19,7 +19,7 @@ import { Uplink } from './uplink.js';
 const channel = parentPort ?? process.channel!;
 const send = process.send?.bind(process);
 let sent: Promise<unknown> = Promise.resolve();
-const port = new Port((bytes) => {
+const port = new WorkerPort((bytes) => {
   if (parentPort) parentPort.postMessage(bytes);
   else sent = new Promise((resolve) => send!(bytes, resolve));
 });

@@ -1,7 +1,7 @@
 import type { WiredEdge, WiredGraph, WiredNode } from './graph.js';
 
 /** What a node is, and then each policy that is not the default. */
-export function factsOf({ parts, pool, deal, collect }: WiredNode): string[] {
+export function nodeFactsOf({ parts, pool, deal, collect }: WiredNode): string[] {
   const forms = parts.map(({ form, isSink }) => (isSink ? 'sink' : form)).join(' + ');
   return [
     pool ? `${pool.ordered ? 'ordered ' : ''}pool of ${pool.width}` : forms || 'relay',
@@ -26,7 +26,7 @@ export function explanation(
 ): string[] {
   const { nodes, loops, notes } = graph;
   const describe = (node: WiredNode): string =>
-    `  ${node.name}: ${[...factsOf(node), placeOf?.(node)].filter(Boolean).join(', ')}`;
+    `  ${node.name}: ${[...nodeFactsOf(node), placeOf?.(node)].filter(Boolean).join(', ')}`;
   const edges = itemEdges(graph).map((edge) => {
     const { from, to, capacity } = edge;
     return `  ${nodes[from]!.name} -> ${nodes[to]!.name}  [${ruleOf(edge)}] capacity ${capacity}`;

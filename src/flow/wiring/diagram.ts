@@ -1,6 +1,6 @@
 import { escapeControls } from '../../events/escape.js';
 import type { DiagramEdge, DiagramVertex } from '../../report/graph/elements.js';
-import { factsOf, itemEdges, ruleOf } from './describe.js';
+import { nodeFactsOf, itemEdges, ruleOf } from './describe.js';
 import { isSource, type WiredGraph } from './graph.js';
 
 /** A graph in the form in which machines are drawn. */
@@ -14,7 +14,7 @@ export function diagramOf(graph: WiredGraph): DiagramVertex[] {
   }
   return graph.nodes.map((node) => {
     const edges = into[node.id]!;
-    const label = [escapeControls(node.name), factsOf(node).join(', ')];
+    const label = [escapeControls(node.name), nodeFactsOf(node).join(', ')];
     const back = edges.filter(({ isBack }) => isBack).map((edge) => edge.node);
     const line = label.join(': ') + (back.length > 0 ? `  (fed back from ${back.join(', ')})` : '');
     const kind = isSource(node) ? 'input' : node.parts.at(-1)?.isSink ? 'output' : 'step';

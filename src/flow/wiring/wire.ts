@@ -4,7 +4,7 @@ import {
   givesOutput,
   keepsOrder,
   pooledWorker,
-  type Shape,
+  type BlockShape,
   takesInput,
 } from '../blocks/shape.js';
 import { miswired } from '../errors.js';
@@ -13,7 +13,7 @@ import { GraphBuilder, type BlockEnds, type FarmPosition } from './builder.js';
 import type { WiredGraph } from './graph.js';
 
 /** A pure function of the shape. Unless it may be `open`, every port must be connected. */
-export function wire(shape: Shape, defaults: EdgeOptions = {}, open = false): WiredGraph {
+export function wire(shape: BlockShape, defaults: EdgeOptions = {}, open = false): WiredGraph {
   const builder = new GraphBuilder(defaults);
   const { heads, tails } = wireBlock(builder, shape, { prefix: '', farms: [] });
   if (!open && takesInput(shape)) {
@@ -28,7 +28,7 @@ export function wire(shape: Shape, defaults: EdgeOptions = {}, open = false): Wi
   return { nodes, edges, loops, notes };
 }
 
-function wireBlock(builder: GraphBuilder, shape: Shape, position: FarmPosition): BlockEnds {
+function wireBlock(builder: GraphBuilder, shape: BlockShape, position: FarmPosition): BlockEnds {
   switch (shape.type) {
     case 'node':
       return builder.add(shape, builder.claim(position.prefix + shape.name), position);

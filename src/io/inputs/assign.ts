@@ -6,7 +6,7 @@ import type { Machine } from '../../plan/machine.js';
 import { ByteSource, namesStdin } from '../byte-source.js';
 import type { InputPart } from './input.js';
 import { listAt, partAt, type InputContext } from './parts.js';
-import { ambiguous, route } from './route.js';
+import { ambiguous, distributeFiles } from './distribute.js';
 
 export type NamedValue =
   { readonly path: string } | (InputPart & { kind: 'text' | 'live' | 'files' });
@@ -90,7 +90,7 @@ async function assignUnnamed(
 
   // A stream has no type to go by, so it gets the input that the files leave.
   for (const part of parts.filter((each) => !('source' in each))) {
-    for (const [name, share] of await route(part, open, machine)) add(bindings, name, share);
+    for (const [name, share] of await distributeFiles(part, open, machine)) add(bindings, name, share);
   }
   for (const part of parts.filter((each) => 'source' in each)) {
     const left = [...open.keys()].filter((name) => !bindings.has(name));

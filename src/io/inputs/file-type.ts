@@ -29,7 +29,7 @@ const BINARY = new Set(
 export const TEXT = parseType('text');
 
 /** A path's extension in lower case, or empty if a type could not contain it. */
-export function extensionOf(path: string): string {
+export function pathExtension(path: string): string {
   return /^\.([a-z0-9]+)$/.exec(extname(path).toLowerCase())?.[1] ?? '';
 }
 
@@ -37,7 +37,7 @@ export function extensionOf(path: string): string {
 export function oneOfEachExtension(part: InputPart): Iterable<string> {
   const examples = new Map<string, string>();
   for (const { path } of filesOf([part])) {
-    const extension = extensionOf(path);
+    const extension = pathExtension(path);
     if (!examples.has(extension)) examples.set(extension, path);
   }
   return examples.values();

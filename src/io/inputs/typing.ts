@@ -2,7 +2,7 @@ import { MediaUrn } from '../../caps/media-urn.js';
 import { Failure } from '../../events/failure.js';
 import { code } from '../../notation/refuse.js';
 import type { Definitions } from '../../plan/resolve.js';
-import { extensionOf, fit, knownType, oneOfEachExtension, TEXT } from './file-type.js';
+import { pathExtension, fit, knownType, oneOfEachExtension, TEXT } from './file-type.js';
 import type { InputPart } from './input.js';
 
 const OVERRIDE = 'if it is that all the same, say so with --from TYPE';
@@ -27,7 +27,7 @@ export class InputTyping {
   }
 
   async ofFile(path: string): Promise<MediaUrn> {
-    const extension = this.stated ? '' : extensionOf(path);
+    const extension = this.stated ? '' : pathExtension(path);
     const type = this.byExtension.get(extension) ?? (await this.ofExtension(extension, path));
     this.byExtension.set(extension, type);
     return type;

@@ -5,19 +5,19 @@ import type { Args, RunCap } from '../../sdk/spec.js';
 import { ItemBatch } from '../../values/item-batch.js';
 import { Item } from '../../values/item.js';
 import type { PythonCap } from './declare.js';
-import { failureOfPython, type Interpreter, type Message } from './interpreter.js';
-import { Job } from './job.js';
-import type { Kinds, Reply, Start } from './messages.js';
+import { failureOfPython, type Interpreter, type PythonMessage } from './interpreter.js';
+import { PythonTask } from './task.js';
+import type { Kinds, PythonReply, Start } from './messages.js';
 import type { PythonModule } from './module.js';
 import { argumentItem, asFile, batchResults, resultsIn } from './values.js';
 
 /** Calls one Python function. */
-export class Caller {
+export class FunctionCaller {
   readonly spec: RunCap<Item | Item[] | undefined, Args>;
   private readonly kinds: Kinds;
   private readonly thread: Remote['thread'];
   /** For a request: the generator that `many` has left unfinished, with what it has yielded. */
-  private readonly unfinished = new WeakMap<CallContext, [Job, Message<Reply>]>();
+  private readonly unfinished = new WeakMap<CallContext, [PythonTask, PythonMessage<PythonReply>]>();
 
   constructor(
     private readonly name: string,
@@ -101,7 +101,7 @@ export class Caller {
     inputs: ItemBatch,
     args: Args,
     call: ActiveCall,
-  ): Promise<Job> {
+  ): Promise<PythonTask> {
     const { context } = call;
     const { takesCall, output, place } = this.kinds;
     if (this.cap.problem)
@@ -115,7 +115,7 @@ export class Caller {
         this.sendArgument(python, name, value, context);
       const scratch = takesCall || output === 'path' ? call.scratch() : undefined;
       const sources = takesCall ? call.sourcePaths(inputs.length) : undefined;
-      const job: Job = new Job(python, call, () => {
+      const job: PythonTask = new PythonTask(python, call, () => {
         // Otherwise it only waits, on its own thread or for another job.
         const isStuck = job.endTurn ?? (place === 'loop' && this.module.thread.isFree);
         if (isStuck) this.module.replace(python);

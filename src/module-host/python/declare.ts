@@ -2,7 +2,7 @@ import { parseType } from '../../caps/shorthand.js';
 import { checkKeys } from '../../sdk/declare-arg.js';
 import { formOf } from '../../sdk/forms.js';
 import type { ArgSpec, InputSpec, OutputSpec, RunCap } from '../../sdk/spec.js';
-import type { Annotation, Kind, Kinds, Parameter, Signature } from './messages.js';
+import type { Annotation, ValueKind, Kinds, Parameter, Signature } from './messages.js';
 
 /* From a function's signature and its entry in `CAPS` to a cap in the object form. */
 
@@ -17,7 +17,7 @@ export interface PythonCap {
 
 const KEYS =
   'description in out outputs args batch concurrency pool timeout resume depends version metadata';
-const TYPES: Readonly<Record<Kind, string>> = {
+const TYPES: Readonly<Record<ValueKind, string>> = {
   text: 'text',
   json: 'json',
   bytes: 'bytes',
@@ -82,7 +82,7 @@ function outputOf(
   isBatch: boolean,
 ): {
   spec: OutputSpec & { sequence: boolean; optional: boolean };
-  kind: Kind | null;
+  kind: ValueKind | null;
   iterates: boolean;
 } {
   const written = spelledOut<OutputSpec>(settings.out);
@@ -106,10 +106,10 @@ function outputOf(
 function argsOf(
   parameters: readonly Parameter[],
   settings: NonNullable<Declaration['args']>,
-): { specs: Record<string, ArgSpec>; kinds: Record<string, Kind> } {
+): { specs: Record<string, ArgSpec>; kinds: Record<string, ValueKind> } {
   if (Object.keys(settings).some((name) => !parameters.some((each) => each.name === name)))
     checkKeys(settings, parameters.map(({ name }) => name).join(' '));
-  const [specs, kinds]: [Record<string, ArgSpec>, Record<string, Kind>] = [{}, {}];
+  const [specs, kinds]: [Record<string, ArgSpec>, Record<string, ValueKind>] = [{}, {}];
   for (const { name, annotation, typeOfDefault, isRequired, default: fallback } of parameters) {
     const given = Object.hasOwn(settings, name) ? settings[name]! : {};
     const written = typeof given === 'object' && !Array.isArray(given) ? given : { default: given };
@@ -129,11 +129,11 @@ function argsOf(
 }
 
 /** The annotation decides how a value is converted. Without one, its declared type does. */
-function kindOf({ kind }: Annotation, type: string | undefined): Kind {
+function kindOf({ kind }: Annotation, type: string | undefined): ValueKind {
   if (kind === 'list' || kind === 'iterator') return 'json';
   if (kind !== undefined && kind !== 'none' && kind !== 'other') return kind;
   if (type === 'number' || type === 'boolean') return type === 'number' ? type : 'bool';
-  return type === undefined ? 'text' : (formOf(parseType(type)) as Kind);
+  return type === undefined ? 'text' : (formOf(parseType(type)) as ValueKind);
 }
 
 function itemOf({ of = {} }: Annotation): Annotation {

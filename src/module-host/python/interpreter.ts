@@ -7,13 +7,13 @@ import { deferred, ignore } from '../../async/waiting.js';
 import type { Failure } from '../../events/failure.js';
 import { CapError, failureOf } from '../../sdk/errors.js';
 import { ItemBatch } from '../../values/item-batch.js';
-import type { Ask, Loaded, PythonError, Reply } from './messages.js';
+import type { Ask, Loaded, PythonError, PythonReply } from './messages.js';
 
 const LENGTHS_BYTES = 8;
 const WHICH_PYTHON =
   'the interpreter is `python` in capdag.toml, else the `.venv` beside that, else `python3`';
 
-export interface Message<Head> {
+export interface PythonMessage<Head> {
   readonly head: Head;
   readonly values: ItemBatch;
 }
@@ -23,14 +23,14 @@ export interface Message<Head> {
  * If it dies, so does this process, since the engine knows whom to blame and what to run again.
  */
 export class Interpreter {
-  readonly loaded: Promise<Message<Loaded>>;
+  readonly loaded: Promise<PythonMessage<Loaded>>;
   /** Who gets the replies to each open job. */
-  readonly jobs = new Map<number, (reply: Message<Reply>) => void>();
+  readonly jobs = new Map<number, (reply: PythonMessage<PythonReply>) => void>();
   /** For each cap and argument, the value that was sent last. */
   readonly sentArgs = new Map<string, unknown>();
   private readonly child: ChildProcess;
   private readonly socket: Duplex;
-  private readonly greeting = deferred<Message<Loaded>>();
+  private readonly greeting = deferred<PythonMessage<Loaded>>();
   private readonly gone = deferred();
   private state: 'loading' | 'serving' | 'ending' = 'loading';
   private unread: Buffer[] = [];
@@ -97,7 +97,7 @@ export class Interpreter {
       const headEnd = LENGTHS_BYTES + (rest.length < LENGTHS_BYTES ? 0 : rest.readUInt32BE());
       const end = headEnd + (rest.length < LENGTHS_BYTES ? 0 : rest.readUInt32BE(4));
       if ((this.missing = end - rest.length) > 0) break;
-      const head = JSON.parse(rest.toString('utf8', LENGTHS_BYTES, headEnd)) as Reply &
+      const head = JSON.parse(rest.toString('utf8', LENGTHS_BYTES, headEnd)) as PythonReply &
         Loaded & { count: number };
       const payload = rest.subarray(headEnd, end);
       const values = ItemBatch.fromPayload({ payload, count: head.count })!;

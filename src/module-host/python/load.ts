@@ -5,7 +5,7 @@ import { CapError } from '../../sdk/errors.js';
 import type { CartridgeSpec } from '../../sdk/spec.js';
 import { poolsOf } from '../exports.js';
 import type { FilesUsed } from '../greeting.js';
-import { Caller } from './caller.js';
+import { FunctionCaller } from './caller.js';
 import { declarePython, type PythonCap } from './declare.js';
 import { failureOfPython, Interpreter, placeOf } from './interpreter.js';
 import type { Signature } from './messages.js';
@@ -27,7 +27,7 @@ export async function loadPython(
   const module = new PythonModule(python, () => new Interpreter(program, path), kinds);
   const spec: CartridgeSpec = {
     name: parse(path).name,
-    caps: Object.fromEntries(caps.map(([name, cap]) => [name, new Caller(name, cap, module).spec])),
+    caps: Object.fromEntries(caps.map(([name, cap]) => [name, new FunctionCaller(name, cap, module).spec])),
     pools: poolsOf(pools),
     startsSlowly: true,
     close: () => module.close(),

@@ -9,11 +9,11 @@ import type { FilesUsed } from '../greeting.js';
  */
 
 /** How a value is converted. A `path` is sent as the name of a file that holds it. */
-export type Kind = 'text' | 'json' | 'bytes' | 'path' | 'int' | 'float' | 'number' | 'bool';
+export type ValueKind = 'text' | 'json' | 'bytes' | 'path' | 'int' | 'float' | 'number' | 'bool';
 
 /** It is empty if the annotation is missing, or says nothing. */
 export interface Annotation {
-  readonly kind?: Kind | 'list' | 'iterator' | 'none' | 'other';
+  readonly kind?: ValueKind | 'list' | 'iterator' | 'none' | 'other';
   readonly name?: string;
   /** The items of a list or an iterator. */
   readonly of?: Annotation;
@@ -55,10 +55,10 @@ export type Loaded =
 /** How the shim is to call one function. */
 export interface Kinds {
   readonly place: 'main' | 'loop' | 'thread';
-  readonly input: Kind | null;
-  readonly output: Kind | null;
-  readonly args: Readonly<Record<string, Kind>>;
-  readonly outputs: Readonly<Record<string, Kind>>;
+  readonly input: ValueKind | null;
+  readonly output: ValueKind | null;
+  readonly args: Readonly<Record<string, ValueKind>>;
+  readonly outputs: Readonly<Record<string, ValueKind>>;
   readonly takesList: boolean;
   readonly takesCall: boolean;
   readonly isBatch: boolean;
@@ -92,7 +92,7 @@ export type Ask =
   | { readonly ask: 'next' | 'cancel'; readonly id: number };
 
 /** Its values are results, unless it has `emit`. */
-export interface Reply {
+export interface PythonReply {
   readonly id: number;
   /** A job that has `paused` waits for `next`. The last reply to any job is `done` or `failed`. */
   readonly state?: 'running' | 'paused' | 'done' | 'failed';

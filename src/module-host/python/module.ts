@@ -1,5 +1,5 @@
 import { ignore } from '../../async/waiting.js';
-import { Turns } from '../../sdk/remote.js';
+import { RequestMutex } from '../../sdk/remote.js';
 import { failureOfPython, type Interpreter } from './interpreter.js';
 import type { Kinds } from './messages.js';
 import { ArgumentFiles } from './values.js';
@@ -8,7 +8,7 @@ const STUCK = 'Python is started anew, since a call that had timed out did not e
 
 /** What the functions of one file share. */
 export class PythonModule {
-  readonly thread = new Turns();
+  readonly thread = new RequestMutex();
   readonly argumentFiles = new ArgumentFiles();
   /** Set once it has served a key farm. */
   keepsState = false;

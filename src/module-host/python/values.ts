@@ -8,7 +8,7 @@ import { NO_VALUE } from '../../values/column.js';
 import type { ItemBatch } from '../../values/item-batch.js';
 import { Item } from '../../values/item.js';
 import { removeTree } from '../../values/remove-tree.js';
-import type { Kind, Kinds } from './messages.js';
+import type { ValueKind, Kinds } from './messages.js';
 
 /* Values cross to Python and back as bytes, but for a `Path`, which crosses as the name of a file. */
 
@@ -53,7 +53,7 @@ export class ArgumentFiles {
 }
 
 /** An argument is an `Item` if the engine has sent it, and else its default. */
-export function argumentItem(value: unknown, kind: Kind): Item {
+export function argumentItem(value: unknown, kind: ValueKind): Item {
   if (value instanceof Item) return value;
   return new Item(typeof value === 'string' && kind !== 'json' ? value : JSON.stringify(value));
 }

@@ -21,7 +21,7 @@ import type { LiveSlots } from './liveness.js';
 import { resultOf } from './results.js';
 import { notResumable, refuseImpossibleResume } from './resumable.js';
 import { type ReadDraft, type ScopeDraft, ScopeTree } from './scope-tree.js';
-import { Sources } from './sources.js';
+import { SourcePlanner } from './sources.js';
 import { UnitBuilder } from './units.js';
 import { validatePlan } from './validate.js';
 
@@ -38,7 +38,7 @@ export function planMachine(machine: Machine, options: PlanOptions = {}): Machin
   refuseUnorderedZips(machine, tree, options);
   refuseImpossibleResume(machine, tree, options);
   refuseAwaitingCutSteps(machine, tree);
-  const sources = new Sources(machine, tree, shapes);
+  const sources = new SourcePlanner(machine, tree, shapes);
   const context = { machine, tree, lineage, sources, fileInputs: having('files') };
   const results = machine.outputs.map((name) => resultOf(name, context, options));
   const tracksSources =

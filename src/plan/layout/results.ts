@@ -13,13 +13,13 @@ import type {
 } from '../plan.js';
 import { Lineage } from './lineage.js';
 import { mainNode, ScopeDraft, ScopeTree } from './scope-tree.js';
-import { Sources } from './sources.js';
+import { SourcePlanner } from './sources.js';
 
 export interface ResultContext {
   readonly machine: Machine;
   readonly tree: ScopeTree;
   readonly lineage: Lineage;
-  readonly sources: Sources;
+  readonly sources: SourcePlanner;
   readonly fileInputs: ReadonlySet<string>;
 }
 

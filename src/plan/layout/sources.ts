@@ -24,7 +24,7 @@ interface SharedSource {
  * Works out where each value's source is to be found. A step's results have that of its main input,
  * or of the argument that they carry.
  */
-export class Sources implements SourcePlan {
+export class SourcePlanner implements SourcePlan {
   readonly origins = new Map<string, readonly Origin[]>();
   readonly inputOrigins = new Map<Step, readonly Origin[]>();
   readonly passing = new Set<Step>();

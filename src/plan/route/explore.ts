@@ -1,8 +1,8 @@
 import type { Conversion, ConversionIndex, Readers } from './conversions.js';
-import { type Form, formatOf, isPlainText, spellingsOf } from './forms.js';
+import { type NodeForm, formatOf, isPlainText, spellingsOf } from './forms.js';
 
 /** A form that can be reached, with every best way to it. */
-export interface Reached extends Form {
+export interface Reached extends NodeForm {
   readonly steps: number;
   /** The indexes of the given arguments that the way has used, sorted. */
   readonly used: readonly number[];
@@ -32,7 +32,7 @@ const MAX_FORMS = 50_000;
 
 /** A breadth-first search. It follows each group of readers once, however many forms it takes. */
 export function explore(
-  source: Form,
+  source: NodeForm,
   index: ConversionIndex,
   { guesses, tracked }: ExploreOptions,
 ): Exploration {
@@ -118,7 +118,7 @@ function arrivals(
 
 export interface RouteStep {
   readonly by: Conversion;
-  readonly gives: Form;
+  readonly gives: NodeForm;
 }
 
 /** The first `limit` of the best ways to these forms. */

@@ -2,7 +2,7 @@ import type { MediaUrn } from '../../caps/media-urn.js';
 import { extensionOf, suitsLines, typeOfExtension } from '../../caps/shorthand.js';
 
 /** What a node of a route holds. */
-export interface Form {
+export interface NodeForm {
   readonly type: MediaUrn;
   /** Its values are the pieces of a file, such as rows or pages, and not whole files. */
   readonly isSplit: boolean;
@@ -27,7 +27,7 @@ export function spellingsOf(type: MediaUrn): MediaUrn[] {
 }
 
 /** The word for a form in a cap's `reads`: `records`, `lines`, or an extension. */
-export function formatOf({ type, isSplit }: Form): string {
+export function formatOf({ type, isSplit }: NodeForm): string {
   const extension = extensionOf(type);
   if (!isSplit || !suitsLines(type)) return extension;
   return extension === 'json' ? 'records' : extension === 'txt' ? 'lines' : extension;
@@ -38,7 +38,7 @@ export function isPlainText(type: MediaUrn): boolean {
 }
 
 /** A form meets a goal if it conforms to it, or if it is written as a file of that extension. */
-export function meeting(goal: MediaUrn): (form: Form) => boolean {
+export function meeting(goal: MediaUrn): (form: NodeForm) => boolean {
   const types = spellingsOf(goal);
   const extensions = types.flatMap((type) => {
     const extension = type.value('ext');

@@ -9,10 +9,10 @@ import {
   type KnownCap,
 } from './conversions.js';
 import { explore, pathsTo, type Reached, type RouteStep } from './explore.js';
-import { type Form, formatOf, isPlainText, meeting } from './forms.js';
+import { type NodeForm, formatOf, isPlainText, meeting } from './forms.js';
 
 export interface RouteRequest {
-  readonly source: Form;
+  readonly source: NodeForm;
   readonly goals: readonly MediaUrn[];
   readonly caps: readonly KnownCap[];
   readonly args: readonly GivenArgument[];
@@ -35,7 +35,7 @@ export type SearchResult = { readonly isCut: boolean } & (
       /** The index of the first goal that has no route. */
       readonly goal: number;
       /** Nearest first. */
-      readonly reachable: readonly Form[];
+      readonly reachable: readonly NodeForm[];
       /** The steps that would lead there, if their required arguments were set. */
       readonly locked: readonly Conversion[];
     }

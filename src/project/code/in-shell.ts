@@ -10,11 +10,11 @@ import {
   languageOfInterpreter,
   languageOfName,
   MAX_PATH,
-  pathIn,
+  joinAsWritten,
   statsOf,
   UNKNOWN,
 } from './names.js';
-import type { References, Script, Use } from './references.js';
+import type { References, Script, FileUse } from './references.js';
 import { type ShellCommand, ShellScanner, type Word } from './shell.js';
 
 /* Finds what the commands in shell text run, read and write. */
@@ -156,11 +156,11 @@ function packageScripts(found: References, words: readonly string[], cwd: string
   }
 }
 
-function addOperand(found: References, word: Word, option: string, use: Use, cwd: string): void {
+function addOperand(found: References, word: Word, option: string, use: FileUse, cwd: string): void {
   const { text, isGlob } = word;
   const [, label = option, value = text] = /^([\w-]+)=(.*)/s.exec(text) ?? [];
   if (label === 'PATH' || label === 'PYTHONPATH') {
-    const folders = value.split(':').map((each) => pathIn(cwd, each));
+    const folders = value.split(':').map((each) => joinAsWritten(cwd, each));
     for (const each of folders) if (statsOf(each)) found.searched.add(resolve(each));
   } else if (LOG.test(label)) found.add(value, 'log', cwd);
   else if (label !== '-o' && !OUTPUT.test(label)) {
@@ -173,7 +173,7 @@ function addOperand(found: References, word: Word, option: string, use: Use, cwd
 }
 
 /** `--file=a`, `-fa`, `@a` and `png:a` may all name the file `a`. */
-function addNames(found: References, word: string, use: Use, cwd: string): void {
+function addNames(found: References, word: string, use: FileUse, cwd: string): void {
   if (word.length > MAX_PATH) return;
   const parts = [word.replace(/^(-[^=]*=|-\w|@)/, ''), ...word.split(/[=:,]/)];
   for (const name of new Set([word, ...parts.filter((part) => part !== '.')]))
@@ -188,7 +188,7 @@ function write(found: References, name: string, cwd: string): void {
 function copy(found: References, words: readonly string[], cwd: string): void {
   const target = words.at(-1)!;
   const sources = words.slice(1, -1).filter((word) => !word.startsWith('-'));
-  const isFolder = !target.includes(UNKNOWN) && statsOf(pathIn(cwd, target))?.isDirectory();
+  const isFolder = !target.includes(UNKNOWN) && statsOf(joinAsWritten(cwd, target))?.isDirectory();
   for (const source of sources)
     found.write(isFolder ? `${target}/${basename(source)}` : target, cwd);
 }

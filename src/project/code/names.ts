@@ -34,7 +34,7 @@ export function languageOfInterpreter(program: string): Language | undefined {
 }
 
 /** Unlike `resolve`, it leaves `..` and unknown parts as they are. */
-export function pathIn(folder: string, name: string): string {
+export function joinAsWritten(folder: string, name: string): string {
   if (name.startsWith('~/')) return homedir() + name.slice(1);
   const path = /^[/\0]/.test(name) ? name : `${folder}/${name}`;
   return path.length > MAX_PATH ? UNKNOWN : path;

@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs';
 import { delimiter, dirname, join, normalize, resolve } from 'node:path';
 
 import { below } from '../../io/paths.js';
-import { isSystemPath, type Language, languageOfName, pathIn, statsOf, UNKNOWN } from './names.js';
+import { isSystemPath, type Language, languageOfName, joinAsWritten, statsOf, UNKNOWN } from './names.js';
 
 export interface Script {
   readonly text: string;
@@ -22,12 +22,12 @@ export interface Script {
  * - `log`: a mention that counts unless the step keeps a log.
  * - `glob`: a pattern.
  */
-export type Use = 'code' | 'scripts' | 'data' | 'read' | 'mention' | 'log' | 'glob';
+export type FileUse = 'code' | 'scripts' | 'data' | 'read' | 'mention' | 'log' | 'glob';
 
 export interface FileReference {
   /** A candidate: most of these paths do not exist. */
   readonly path: string;
-  readonly use: Use;
+  readonly use: FileUse;
   /** For code whose file name may not tell the language. */
   readonly language?: Language | undefined;
   readonly cwd?: string;
@@ -54,10 +54,10 @@ export class References {
   ) {}
 
   /** Adds a name relative to `cwd`. In other, guessed folders it counts only as a file. */
-  add(name: string, use: Use, cwd: string, language?: Language): void {
-    const spelled = pathIn(cwd, name);
+  add(name: string, use: FileUse, cwd: string, language?: Language): void {
+    const spelled = joinAsWritten(cwd, name);
     if (name === '' || name.endsWith(UNKNOWN)) return;
-    const keep = (path: string, use: Use): void => {
+    const keep = (path: string, use: FileUse): void => {
       const reference = { path, use, language, cwd, spelled: tidy(spelled) };
       this.found.set(`${use} ${language} ${path} ${spelled}`, reference);
     };
@@ -90,7 +90,7 @@ export class References {
   }
 
   write(name: string, cwd: string): void {
-    const path = tidy(pathIn(cwd, name));
+    const path = tidy(joinAsWritten(cwd, name));
     this.written.add(path);
     // For `cache/$key`, only the folder is known.
     if (path.lastIndexOf(UNKNOWN) > path.lastIndexOf('/') && /^[^\0]+\//.test(name))

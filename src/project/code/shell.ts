@@ -1,6 +1,6 @@
 import { dirname, join } from 'node:path';
 
-import { MAX_PATH, pathIn, UNKNOWN } from './names.js';
+import { MAX_PATH, joinAsWritten, UNKNOWN } from './names.js';
 
 /* Reads shell text as a shell would, from top to bottom, but runs nothing and rejects nothing. */
 
@@ -98,7 +98,7 @@ export class ShellScanner {
     const names = operands.filter((text) => !/^-./.test(text));
     if (name === 'cd' || name === 'pushd' || name === 'popd') {
       const [to = '-'] = names;
-      [this.formerCwd, this.cwd] = [this.cwd, to === '-' ? this.formerCwd : pathIn(this.cwd, to)];
+      [this.formerCwd, this.cwd] = [this.cwd, to === '-' ? this.formerCwd : joinAsWritten(this.cwd, to)];
       return;
     }
     const set = name === 'for' ? names.slice(0, 1) : name === 'read' ? names : [];

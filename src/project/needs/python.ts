@@ -7,7 +7,7 @@ import { builtFile } from '../own-programs.js';
 import { type Need, stateOf } from './need.js';
 
 /** A name that a Python file uses. One inside an `if` or a `try` is not sure to be needed. */
-export interface Use {
+export interface PythonName {
   readonly name: string;
   readonly file: string;
   readonly isSure: boolean;
@@ -16,8 +16,8 @@ export interface Use {
 interface Report {
   readonly version: string;
   readonly executable: string;
-  readonly imports: readonly (Use & { readonly isThere: boolean })[];
-  readonly variables: readonly Use[];
+  readonly imports: readonly (PythonName & { readonly isThere: boolean })[];
+  readonly variables: readonly PythonName[];
 }
 
 /** Asks an interpreter about itself, and about what these files import. It runs none of them. */
@@ -25,7 +25,7 @@ export async function pythonNeeds(
   program: string,
   modules: readonly string[],
   signal: AbortSignal,
-): Promise<{ python: Need; imports: Need[]; variables: Use[] }> {
+): Promise<{ python: Need; imports: Need[]; variables: PythonName[] }> {
   const python = { kind: 'python', name: program, neededBy: modules } as const;
   const reaper = new Reaper();
   try {

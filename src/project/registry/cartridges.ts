@@ -1,5 +1,5 @@
 import { MediaUrn } from '../../caps/media-urn.js';
-import { refusal } from '../../registry/documents.js';
+import { registryFailure } from '../../registry/documents.js';
 import type { Installed } from '../../registry/installed.js';
 import { newestFirst } from '../../registry/install-paths.js';
 import { requestOf } from './look-up.js';
@@ -29,7 +29,7 @@ export async function installCartridge(
   if (goesBack && !source.registry.knownYank(name, current)) {
     const message = `${name} ${current} is ${pinned ? 'pinned' : 'installed'}, but the latest in the registry is the older ${latest}`;
     const hint = `the registry may be a mirror that lags; to go back all the same, run \`capdag cartridge install ${name}@${latest}\``;
-    throw refusal('OlderVersion', message, hint);
+    throw registryFailure('OlderVersion', message, hint);
   }
   pins.check(provider);
   const installed = await provider.install();
@@ -47,5 +47,5 @@ async function cartridgeFor(source: RegistrySource, word: string): Promise<strin
   // Asked for an unknown cartridge, the listing says so, and suggests a name.
   if (found === undefined || 'name' in found) return found?.name ?? word;
   const what = 'aliases' in found ? 'a cap that is served here already' : 'a type';
-  throw refusal('CartridgeNotFound', `\`${word}\` is ${what}`, 'give the name of a cartridge');
+  throw registryFailure('CartridgeNotFound', `\`${word}\` is ${what}`, 'give the name of a cartridge');
 }

@@ -4,7 +4,7 @@ import { MediaUrn } from '../../caps/media-urn.js';
 import type { Emit } from '../../events/events.js';
 import { Failure } from '../../events/failure.js';
 import { platformAmong } from '../../registry/builds.js';
-import { refusal } from '../../registry/documents.js';
+import { registryFailure } from '../../registry/documents.js';
 import type { Release } from '../../registry/installed.js';
 import type { Registry } from '../../registry/registry.js';
 import type { Catalog, CapRequest } from '../catalog.js';
@@ -100,7 +100,7 @@ export class Finder {
     const offered = ranked(offers, urn) ?? named(offers, name) ?? named(yanked, name);
     if (offered !== undefined) return anyVersion(offered);
     const message = `the fabric defines \`${name}\`, but no cartridge in the ${this.registry.installRoot.channel} channel serves it`;
-    throw refusal('CartridgeNotFound', message, `give --dev-bin one that serves ${urn.toString()}`);
+    throw registryFailure('CartridgeNotFound', message, `give --dev-bin one that serves ${urn.toString()}`);
   }
 
   /** A fabric is not signed, so it cannot give another meaning to a name that a signed registry has. */

@@ -2,7 +2,7 @@ import { CapUrn } from '../../caps/cap-urn.js';
 import { unlessYielding } from '../../caps/cap.js';
 import { Failure } from '../../events/failure.js';
 import { areSameBuilds } from '../../registry/builds.js';
-import { valueAt } from '../../registry/documents.js';
+import { ownValue } from '../../registry/documents.js';
 import { LockFile, type Pin } from '../../registry/lock.js';
 import type { ReleaseChannel } from '../../registry/settings.js';
 import type { FolderGuard } from '../../values/spool-folder.js';
@@ -41,7 +41,7 @@ export class ProjectPins {
   holderOf(request: string): { name: string; urn: CapUrn } | undefined {
     for (const name of this.names) {
       const { caps } = this.of(name)!;
-      const urn = valueAt(caps, request) ?? Object.values(caps).find((each) => each === request);
+      const urn = ownValue(caps, request) ?? Object.values(caps).find((each) => each === request);
       if (urn !== undefined) return { name, urn: CapUrn.parse(urn) };
     }
   }

@@ -1,7 +1,7 @@
 import { createPrivateKey } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 
-import { keyText, SecretKey } from '../../registry/minisign.js';
+import { keyInFile, SecretKey } from '../../registry/minisign.js';
 
 /** The first line of a key in PEM, OpenSSH, PGP, SSH2 or NATS form. */
 const ARMOR = String.raw`-{4,5} ?BEGIN [A-Z0-9 ]{0,30}(?:PRIVATE KEY(?: BLOCK)?|NKEY SEED) ?-{4,6}`;
@@ -41,7 +41,7 @@ export async function holdsPrivateKey(path: string): Promise<boolean> {
 }
 
 function isKeyFile(start: Buffer, text: string): boolean {
-  if (AT_START.test(text) || SecretKey.parse(keyText(text.slice(0, 1024)))) return true;
+  if (AT_START.test(text) || SecretKey.parse(keyInFile(text.slice(0, 1024)))) return true;
   if (/^\W{0,80}?[{[]/.test(text) && JWK.every((pattern) => pattern.test(text))) return true;
   return KEY_STORE.test(start.toString('hex')) || (start[0] === 0x30 && isDerKey(start));
 }

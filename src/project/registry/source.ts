@@ -5,7 +5,7 @@ import { type Failure, toFailure } from '../../events/failure.js';
 import { nearest } from '../../events/suggest.js';
 import type { Definitions } from '../../plan/resolve.js';
 import type { Reaper } from '../../process/reaper.js';
-import { refusal } from '../../registry/documents.js';
+import { registryFailure } from '../../registry/documents.js';
 import { Installer, updateHint } from '../../registry/installer.js';
 import { fileTypeAmong, type MediaTypes } from '../../registry/media-types.js';
 import { Registry } from '../../registry/registry.js';
@@ -199,6 +199,6 @@ export class RegistrySource {
       ? `the registry does not say whether ${name} ${version} serves \`${request.toString()}\``
       : `${name} ${version} does not serve \`${request.toString()}\``;
     const hint = isUnknown ? '`capdag cartridge install` finds out' : updateHint(name);
-    throw refusal('CartridgeNotFound', message, hint);
+    throw registryFailure('CartridgeNotFound', message, hint);
   }
 }

@@ -6,7 +6,7 @@ import type { MediaDefinition } from '../../caps/media.js';
 import type { MediaUrn } from '../../caps/media-urn.js';
 import { typeOfExtension } from '../../caps/shorthand.js';
 import { IDENTITY } from '../../plan/builtins.js';
-import { jsonText, readJson, valueAt } from '../documents.js';
+import { jsonText, readJson, ownValue } from '../documents.js';
 import { definitionPath, FabricIndex, indexPath, type DefinitionKind } from '../fabric-index.js';
 import { writeAtomically } from '../../io/write-atomically.js';
 import { bytesAt } from './layout.js';
@@ -56,7 +56,7 @@ export class FabricWriter {
   }
 
   private define(kind: DefinitionKind, key: string, body: object, replaces: boolean): void {
-    const known = valueAt(this.index[kind], key) ?? 0;
+    const known = ownValue(this.index[kind], key) ?? 0;
     if (known > 0) {
       const path = definitionPath(kind, key, known);
       const text = this.pending.get(path) ?? bytesAt(join(this.folder, path))?.toString();

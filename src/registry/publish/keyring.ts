@@ -6,7 +6,7 @@ import { Failure, toFailure, usage } from '../../events/failure.js';
 import { statIfExists, makeFolder } from '../../io/paths.js';
 import { jsonText, readJson } from '../documents.js';
 import { writeAtomically } from '../../io/write-atomically.js';
-import { keyText, PublicKey, SecretKey } from '../minisign.js';
+import { keyInFile, PublicKey, SecretKey } from '../minisign.js';
 import { type Certificate, CERTIFICATE_FORMAT, certificateShape } from '../trust.js';
 import { certifiedKeys, ENVIRONMENT, quorumOf } from '../trust.js';
 import { bytesAt, registryAround } from './layout.js';
@@ -127,7 +127,7 @@ export class Keyring {
     const path = join(this.folder, name);
     const bytes = bytesAt(path);
     if (bytes === undefined) throw usage(`there is no file ${path}`);
-    const key = parse(keyText(bytes.toString()));
+    const key = parse(keyInFile(bytes.toString()));
     if (key !== undefined) return key;
     throw new Failure({
       kind: 'InvalidConfig',

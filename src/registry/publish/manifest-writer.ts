@@ -8,7 +8,7 @@ import type { Manifest } from '../../caps/manifest.js';
 import { readShape } from '../../caps/shape.js';
 import { Failure, toFailure } from '../../events/failure.js';
 import { BUILT_INS } from '../../plan/builtins.js';
-import { jsonText, MAX_MANIFEST_BYTES, readJson, refusal, valueAt } from '../documents.js';
+import { jsonText, MAX_MANIFEST_BYTES, readJson, registryFailure, ownValue } from '../documents.js';
 import { writeAtomically } from '../../io/write-atomically.js';
 import { REGISTRY_VERSION } from '../install-paths.js';
 import { type Binary, channelShape, entryOf, latestOf, type ListedCartridge } from '../listing.js';
@@ -66,7 +66,7 @@ export class ManifestWriter {
   }
 
   isLatest(channel: ReleaseChannel, { name, version }: Manifest): boolean {
-    return valueAt(this.channels[channel].cartridges, name)?.latestVersion === version;
+    return ownValue(this.channels[channel].cartridges, name)?.latestVersion === version;
   }
 
   /** Returns false if the same bytes are published already. */
@@ -74,8 +74,8 @@ export class ManifestWriter {
     const { name, version, description } = manifest;
     const { cartridges } = this.channels[channel];
     const own = manifest.definition as Pick<ListedCartridge, 'cap_groups'> & { author?: string };
-    const entry = valueAt(cartridges, name);
-    const listed = entry && valueAt(entry.versions, version);
+    const entry = ownValue(cartridges, name);
+    const listed = entry && ownValue(entry.versions, version);
     const rival = listed?.builds.find((build) => build.platform === platform);
     if (rival?.binary?.sha256 === binary.sha256) return false;
     if (rival || (listed && JSON.stringify(listed.manifest) !== JSON.stringify(own))) {
@@ -130,7 +130,7 @@ export class ManifestWriter {
     const lastUpdated = new Date().toISOString();
     const bytes = Buffer.from(`${JSON.stringify({ ...head, lastUpdated, ...urls, channels })}\n`);
     if (bytes.length <= MAX_MANIFEST_BYTES) return bytes;
-    throw refusal(
+    throw registryFailure(
       'LimitExceeded',
       `${this.path} would pass the limit of ${MAX_MANIFEST_BYTES >> 20} MiB`,
     );
@@ -140,7 +140,7 @@ export class ManifestWriter {
   requireUnchanged(): void {
     if (bytesAt(this.path)?.toString() === this.before?.toString()) return;
     const message = `another publisher has changed ${this.path} meanwhile`;
-    throw refusal('RegistryChanged', message, 'publish again');
+    throw registryFailure('RegistryChanged', message, 'publish again');
   }
 
   /** The signatures go first and fit both manifests, so the last rename is the one that publishes. */

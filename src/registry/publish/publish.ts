@@ -7,7 +7,7 @@ import type { MediaDefinition } from '../../caps/media.js';
 import { toFailure } from '../../events/failure.js';
 import { statIfExists, makeFolder, realPath } from '../../io/paths.js';
 import type { FolderGuard } from '../../values/spool-folder.js';
-import { refusal } from '../documents.js';
+import { registryFailure } from '../documents.js';
 import { exclusively } from '../../io/lock.js';
 import { writeAtomically } from '../../io/write-atomically.js';
 import { Hashes } from '../hashes.js';
@@ -107,7 +107,7 @@ async function sign(file: string, binary: Binary, { key }: Signer): Promise<void
   const hashes = statIfExists(file) && (await Hashes.ofFile(file, true));
   if (hashes?.sha256 !== binary.sha256) {
     const message = `cannot sign ${file} again: it is not the file that was published`;
-    throw refusal('DigestMismatch', message, 'restore it');
+    throw registryFailure('DigestMismatch', message, 'restore it');
   }
   binary.signature = key.signFile(hashes.blake2b, `file:${binary.name}\thashed`);
 }

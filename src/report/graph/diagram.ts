@@ -7,7 +7,7 @@ import type { MachinePlan, PlannedStep, ScopePlan, Unit } from '../../plan/plan.
 import { iteratedBy } from '../plan-walk.js';
 import { liveReadsOf } from '../execution-text.js';
 import { clip } from '../width.js';
-import { policyOf, wiringOf } from '../step-text.js';
+import { policyOf, stepNotation } from '../step-text.js';
 import { counted } from '../format.js';
 import type { DiagramEdge, DiagramElement, DiagramVertex } from './elements.js';
 
@@ -57,7 +57,7 @@ export function diagramOf({ machine, root, inputs, outputs }: MachinePlan): Diag
     const workers = farm ? counted(farm.workers, 'worker') : '';
     const types = step.targets.map(({ node }) => origins.get(node)!.type).join(', ');
     const line =
-      escapeControls(wiringOf(step, shorten)) +
+      escapeControls(stepNotation(step, shorten)) +
       (types && `: ${types}`) +
       (workers && `  (${workers})`);
     label.push(policyOf(step), workers);

@@ -10,7 +10,7 @@ import type { Verdict } from '../../events/verdict.js';
 import { historyFolder } from '../../io/home.js';
 import { planJson } from '../../plan/json.js';
 import {
-  errorRecord,
+  errorEventRecord,
   type EventRecord,
   EventRecords,
   recordLine,
@@ -28,7 +28,7 @@ import {
   redactedCommand,
   redactedEvent,
   redactedPlan,
-  valuesOf,
+  secretValuesOf,
   variableValues,
   withoutValues,
 } from './redact.js';
@@ -103,7 +103,7 @@ export class HistoryRecorder {
         results: new RotatingLog(folder, 'results', 3),
       };
       const { variables } = invoked.isDetached ? readRun(id)! : invoked;
-      this.secretValues.unshift(...valuesOf(variables));
+      this.secretValues.unshift(...secretValuesOf(variables));
       this.note(invoked.isDetached ? { pid: process.pid } : { ...firstFacts(id), variables });
       if (this.files) this.ticker = new Ticker(folder, () => this.tick(folder));
     });
@@ -181,7 +181,7 @@ export class HistoryRecorder {
       if (path === target) this.attempt(() => this.addResult(result.output, path));
     this.growing.clear();
     for (const each of failure ? [failure, ...failure.others] : []) {
-      const record = errorRecord(each, exit);
+      const record = errorEventRecord(each, exit);
       const context = (record.context as string[]).map(redacted);
       this.addFailure({ ...record, problem: redacted(each.message), context }, each, each);
     }

@@ -21,7 +21,7 @@ export function variableValues(ofAll = false): string[] {
 }
 
 /** The values of these variables in all their spellings, the longest first. */
-export function valuesOf(names: readonly string[] = []): string[] {
+export function secretValuesOf(names: readonly string[] = []): string[] {
   return names
     .flatMap((name) => spellingsOf(process.env[name] ?? ''))
     .filter(({ length }) => length >= MIN_OWN_VALUE)

@@ -2,17 +2,17 @@ import { Failure, toFailure } from '../../events/failure.js';
 import { declareSecretValues } from '../../events/secrets.js';
 import type { Notify, Schedule } from '../schedule.js';
 import { mail, mailSecrets, mailServer } from './email.js';
-import type { Message } from './message.js';
+import type { NotificationBody } from './message.js';
 import { post, webhookAddress, webhookSecrets } from './webhook.js';
 
-export type Channel = 'webhook' | 'email';
+export type NotificationChannel = 'webhook' | 'email';
 
 export interface Sending {
   /** The same for every attempt, so that a receiver can tell a repeat. */
   readonly id: string;
-  readonly channel: Channel;
+  readonly channel: NotificationChannel;
   readonly notify: Notify;
-  readonly message: Message;
+  readonly message: NotificationBody;
   readonly signal: AbortSignal;
 }
 
@@ -26,7 +26,7 @@ export const send: Send = async ({ id, channel, notify, message, signal }) => {
   throw new Failure({ kind: 'NotDelivered', message: `the schedule has no ${channel} any more` });
 };
 
-export function channelsOf({ webhook, email }: Notify): Channel[] {
+export function channelsOf({ webhook, email }: Notify): NotificationChannel[] {
   return [...(webhook ? (['webhook'] as const) : []), ...(email[0] ? (['email'] as const) : [])];
 }
 

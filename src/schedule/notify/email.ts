@@ -3,7 +3,7 @@ import { unescape } from 'node:querystring';
 
 import { Failure } from '../../events/failure.js';
 import { isLoopback } from '../../registry/address.js';
-import { emailOf, type Message } from './message.js';
+import { emailOf, type NotificationBody } from './message.js';
 
 const FORM = 'smtp://USER:PASSWORD@HOST:587';
 
@@ -29,7 +29,7 @@ export function mailSecrets(): string[] {
 export async function mail(
   to: readonly string[],
   id: string,
-  message: Message,
+  message: NotificationBody,
   signal: AbortSignal,
 ): Promise<string | undefined> {
   const url = mailServer();

@@ -17,7 +17,7 @@ const MAX_DETAILS = 3;
 const MAX_CHARACTERS = 300;
 
 /** The body of a webhook, from which an email is made too. */
-export interface Message {
+export interface NotificationBody {
   readonly format: 1;
   /** One line for people. Chat services show this field, so it has nothing that a run printed. */
   readonly text: string;
@@ -47,7 +47,7 @@ interface FailedItem {
 
 interface Subject {
   readonly at: number;
-  readonly outcome: Message['outcome'];
+  readonly outcome: NotificationBody['outcome'];
   readonly attempts?: number;
   readonly run?: string;
   readonly exit?: number | undefined;
@@ -58,7 +58,7 @@ export function messageOf(
   { at, outcome, attempts = 0, run, exit }: Subject,
   folder: string,
   page = USUAL_PAGE,
-): Message {
+): NotificationBody {
   const url = `${page.replace(/\/$/, '')}/${run ? `runs/${run}` : 'schedules'}`;
   const failures = run ? new SeriesReader(run, 'failures').next() : [];
   failures.sort((a, b) => Number(b.type === 'error') - Number(a.type === 'error'));
@@ -81,7 +81,7 @@ export function messageOf(
   };
 }
 
-function headlineOf(name: string, outcome: Message['outcome']): string {
+function headlineOf(name: string, outcome: NotificationBody['outcome']): string {
   if (outcome === 'test') return `A test of the notifications of ${name}`;
   if (outcome === 'tolerated') return `${name} completed, with tolerated failures`;
   if (outcome === 'skipped' || outcome === 'missed') return `${name} ${outcome} a turn`;
@@ -106,7 +106,7 @@ function safe(text: string): string {
   ).toWellFormed();
 }
 
-export function emailOf(message: Message): { subject: string; text: string } {
+export function emailOf(message: NotificationBody): { subject: string; text: string } {
   const { schedule, outcome, exit, attempts, run_id, failures, failure_count, folder } = message;
   const headline = headlineOf(schedule, outcome);
   const items = failures.flatMap(({ step, item, source, message: problem, details }) => {

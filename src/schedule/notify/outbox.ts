@@ -8,7 +8,7 @@ import type { ScheduleFile } from '../schedule-file.js';
 import { type Delivery, isOver, type State } from '../state.js';
 import type { StateStore } from '../store.js';
 import { channelsOf, type Send } from './channels.js';
-import type { Message } from './message.js';
+import type { NotificationBody } from './message.js';
 
 const ATTEMPT_SECONDS = 10;
 /** The wait after each attempt that fails. Together they are about four hours. */
@@ -21,7 +21,7 @@ const CLOSING_MS = 2000;
 export function enqueue(
   state: State,
   schedule: Schedule,
-  message: Message,
+  message: NotificationBody,
   now: number,
 ): Delivery[] {
   const { name, notify } = schedule;

@@ -5,7 +5,7 @@ import { Failure } from '../../events/failure.js';
 import { ENV_PLACEHOLDER, MIN_SECRET_LENGTH } from '../../project/schedule-keys.js';
 import { isLoopback, RegistryAddress } from '../../registry/address.js';
 import { proxyFor } from '../../sdk/proxies.js';
-import type { Message } from './message.js';
+import type { NotificationBody } from './message.js';
 
 /** Throws if a variable is not set, or the result is no URL. No message shows any of it. */
 export function webhookAddress(written: string): RegistryAddress {
@@ -31,7 +31,7 @@ export function webhookSecrets(written: string): string[] {
 export async function post(
   written: string,
   id: string,
-  message: Message,
+  message: NotificationBody,
   signal: AbortSignal,
 ): Promise<void> {
   const { url, authorization } = webhookAddress(written);

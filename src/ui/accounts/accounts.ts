@@ -18,7 +18,7 @@ export function randomToken(): string {
 }
 
 /** A token is too random to be guessed from a fast hash. */
-export function sha256(text: string): string {
+export function tokenDigest(text: string): string {
   return createHash('sha256').update(text).digest('hex');
 }
 
@@ -90,7 +90,7 @@ function addToken(
   // The prefix lets a scanner for secrets know it, and keeps it from looking like a flag.
   const token = `capdag_${randomToken()}`;
   const [id, created] = [randomBytes(5).toString('hex'), new Date().toISOString()];
-  account.tokens.push({ id, kind, label, created, expires, sha256: sha256(token) });
+  account.tokens.push({ id, kind, label, created, expires, sha256: tokenDigest(token) });
   return token;
 }
 

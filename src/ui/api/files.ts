@@ -6,7 +6,7 @@ export const MAX_TEXT_BYTES = 1 << 20;
 export const MAX_UPLOAD_BYTES = 256 << 20;
 
 /** A file that can be edited. `text` is exact: it has the file's BOM and line ends. */
-export interface TextFile {
+export interface EditableFile {
   readonly kind: 'text';
   readonly text: string;
   /** A hash of the content. */
@@ -14,18 +14,18 @@ export interface TextFile {
 }
 
 export type FileContent =
-  | TextFile
+  | EditableFile
   | { readonly kind: 'missing' | 'folder' | 'large' }
   | { readonly kind: 'link'; readonly target: string }
   | { readonly kind: 'binary' | 'not-utf8'; readonly version: string };
 
-export interface Entry {
+export interface FolderEntry {
   readonly path: string;
   readonly isFolder: boolean;
 }
 
 export interface Listing {
-  readonly entries: readonly Entry[];
+  readonly entries: readonly FolderEntry[];
   /** Some entries were left out, or not looked at. */
   readonly hasMore: boolean;
 }
@@ -83,13 +83,13 @@ export const renameEntry = endpoint<void>('POST', '/api/files/rename', MEMBER)({
 export const deleteEntry = endpoint<void>('POST', '/api/files/delete', MEMBER)({ path });
 
 /** A key, such as `schedules.nightly.machine`, of the capdag.toml at `file`. */
-export interface Use {
+export interface ConfigReference {
   readonly file: string;
   readonly key: string;
 }
 
 /** The keys that name this entry, or something in it. */
-export const findUses = endpoint<Use[]>('GET', '/api/files/uses', MEMBER)({ path });
+export const findUses = endpoint<ConfigReference[]>('GET', '/api/files/uses', MEMBER)({ path });
 
 export interface Example {
   readonly title: string;

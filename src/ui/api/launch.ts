@@ -3,9 +3,9 @@ import * as v from 'valibot';
 import { quoted } from '../../events/escape.js';
 import { endpoint } from './endpoint.js';
 
-export const SWITCHES = ['keep-going', 'resume', 'force', 'append', 'lines', 'watch'] as const;
+export const BOOLEAN_FLAGS = ['keep-going', 'resume', 'force', 'append', 'lines', 'watch'] as const;
 export const RERUN_SWITCHES = ['keep-going', 'resume', 'force'] as const;
-export type Switch = (typeof SWITCHES)[number];
+export type BooleanFlag = (typeof BOOLEAN_FLAGS)[number];
 export const VARIABLE_NAME = /^[A-Za-z_]\w*$/;
 
 const text = v.pipe(v.string(), v.excludes('\0', 'it cannot hold a NUL'));
@@ -40,7 +40,7 @@ export const launchRun = endpoint<{ id: string }>(
   /** Each is named `STEP.OPTION`. */
   args: v.optional(v.array(argument)),
   output: path,
-  switches: v.optional(v.array(v.picklist(SWITCHES))),
+  switches: v.optional(v.array(v.picklist(BOOLEAN_FLAGS))),
   variables: v.optional(variables),
 });
 

@@ -50,7 +50,7 @@ export interface RunDetails
   readonly results: number;
 }
 
-export interface LogEntry {
+export interface RunLogEntry {
   readonly time: string;
   readonly level: 'info' | 'warning' | 'error';
   /** With control characters escaped, as are all texts of a run. */
@@ -68,7 +68,7 @@ export interface RunFailure {
   readonly printed: string;
 }
 
-export interface RunResult {
+export interface RunResultFile {
   /** For the endpoints of `runResults`. */
   readonly id: string;
   readonly output: string;
@@ -102,7 +102,7 @@ export const getRunMachine = endpoint<{ text?: string; plan?: PlanJson }>(
   VIEWS,
 )({ id });
 
-export const getRunLog = endpoint<Page<LogEntry>>(
+export const getRunLog = endpoint<Page<RunLogEntry>>(
   'GET',
   '/api/run/log',
   VIEWS,
@@ -114,7 +114,7 @@ export const listFailures = endpoint<Page<RunFailure>>(
   VIEWS,
 )({ id, offset });
 
-export const listResults = endpoint<Page<RunResult>>(
+export const listResults = endpoint<Page<RunResultFile>>(
   'GET',
   '/api/run/results',
   VIEWS,

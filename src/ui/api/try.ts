@@ -3,8 +3,8 @@ import * as v from 'valibot';
 import { endpoint, queryNumber, type Refusal } from './endpoint.js';
 import { viewable } from './viewer.js';
 
-export const DEFAULTS = { items: 10, seconds: 60 };
-export const LIMITS = { items: 1000, seconds: 600 };
+export const TRY_DEFAULTS = { items: 10, seconds: 60 };
+export const TRY_LIMITS = { items: 1000, seconds: 600 };
 
 /** An input or a step. They are referred to by their place in a try's list. */
 export interface TriedStep {
@@ -103,8 +103,8 @@ export const tryMachine = endpoint<Tried>('POST', '/api/try', {
   /** Each is named `STEP.OPTION`. */
   args: v.optional(v.array(v.strictObject(given))),
   lines: v.optional(v.boolean()),
-  items: v.optional(upTo(LIMITS.items)),
-  seconds: v.optional(upTo(LIMITS.seconds)),
+  items: v.optional(upTo(TRY_LIMITS.items)),
+  seconds: v.optional(upTo(TRY_LIMITS.seconds)),
   /** Forgets what earlier tries of this machine have stored. */
   isFresh: v.optional(v.boolean()),
 });

@@ -12,7 +12,7 @@ export interface PageRow {
   readonly cells: readonly (string | null)[];
 }
 
-export interface Page {
+export interface ViewerPage {
   readonly view: TextView;
   /** Counted from 0. */
   readonly index: number;
@@ -23,7 +23,7 @@ export interface Page {
   readonly rows: readonly PageRow[];
 }
 
-export interface Content {
+export interface ContentInfo {
   readonly name: string;
   readonly size: number;
   /** As in "image/png", if the name tells. */
@@ -32,7 +32,7 @@ export interface Content {
   readonly media?: 'image' | 'audio' | undefined;
   /** The best first. There are none unless it is text. */
   readonly views: readonly TextView[];
-  readonly page?: Page | undefined;
+  readonly page?: ViewerPage | undefined;
   /** Why the view that was asked for, or the best one, cannot be given. */
   readonly problem?: string | undefined;
 }
@@ -46,7 +46,7 @@ export interface Wanted {
 
 /** The endpoints for one kind of file, each named by an id. `viewerRoutes` serves them. */
 export interface Viewable {
-  readonly content: Endpoint<Wanted & { readonly id: string }, Content>;
+  readonly content: Endpoint<Wanted & { readonly id: string }, ContentInfo>;
   readonly bytes: Endpoint<{ readonly id: string }, Response>;
   /** Gives a ticket for `download`. */
   readonly ticket: Endpoint<{ readonly id: string }, string>;
@@ -55,7 +55,7 @@ export interface Viewable {
 export function viewable(path: `/api/${string}`, role: Role): Viewable {
   const id = v.string();
   return {
-    content: endpoint<Content>('GET', `${path}/content`, { role })({
+    content: endpoint<ContentInfo>('GET', `${path}/content`, { role })({
       id,
       view: v.optional(v.picklist(TEXT_VIEWS)),
       page: v.optional(queryNumber),

@@ -9,7 +9,7 @@ import type { Refusal } from '../api/endpoint.js';
 import { gate, type Gated } from './gate.js';
 import { pageFile } from './page-files.js';
 import type { Project } from './project.js';
-import type { Route } from './route.js';
+import type { ApiRoute } from './route.js';
 import type { Site } from './site.js';
 import { withheldIfOutside } from './withheld.js';
 
@@ -52,7 +52,7 @@ const API_HEADERS = secureHeaders({
 });
 
 export function appOf(
-  routes: readonly Route[],
+  routes: readonly ApiRoute[],
   project: Project,
   site: Site,
   onDefect: (failure: Failure) => void,
@@ -80,7 +80,7 @@ export function appOf(
 }
 
 async function answer(
-  { endpoint, handle }: Route,
+  { endpoint, handle }: ApiRoute,
   context: Context<Gated>,
   onDefect: (failure: Failure) => void,
 ): Promise<Response> {

@@ -7,7 +7,7 @@ import { bodyLimit } from 'hono/body-limit';
 import { Failure } from '../../events/failure.js';
 import { mayAct, type Rules } from '../api/endpoint.js';
 import type { Project } from './project.js';
-import type { Call, Route } from './route.js';
+import type { RequestContext, ApiRoute } from './route.js';
 import type { Site } from './site.js';
 
 const MAX_BYTES = 64 << 10;
@@ -16,12 +16,12 @@ const RECHECK_MS = 500;
 
 export interface Gated {
   Bindings: HttpBindings;
-  Variables: Omit<Call, 'signal' | 'bytes'>;
+  Variables: Omit<RequestContext, 'signal' | 'bytes'>;
 }
 
 /** Stands before every route. Only the page's own files, which hold no data, need no token. */
 export function gate(
-  routes: readonly Route[],
+  routes: readonly ApiRoute[],
   { access, trust }: Project,
   site: Site,
 ): MiddlewareHandler<Gated> {

@@ -1,13 +1,13 @@
 import { ignore } from '../../async/waiting.js';
 import { Trust } from '../../project/trust.js';
 import { Scheduler, type SchedulerLog } from '../../schedule/scheduler.js';
-import { Access } from './access.js';
+import { Authenticator } from './authenticator.js';
 import { Analyser } from './analysis/analyser.js';
 import { Committer } from './versions/committer.js';
 
 /** What the routes share. A server has one project, whose folder is the current one. */
 export class Project {
-  readonly access = new Access();
+  readonly access = new Authenticator();
   readonly trust: Trust;
   readonly scheduler: Scheduler;
   readonly analyser: Analyser;

@@ -9,7 +9,7 @@ export interface Caller {
   readonly isApiToken?: boolean;
 }
 
-export interface Call {
+export interface RequestContext {
   readonly caller: Caller;
   /** The client's IP address. */
   readonly address: string;
@@ -23,15 +23,15 @@ export interface Call {
   readonly closeUnless: (isAllowed: () => boolean) => void;
 }
 
-export interface Route {
+export interface ApiRoute {
   readonly endpoint: Endpoint<unknown, unknown>;
-  readonly handle: (input: unknown, call: Call) => unknown;
+  readonly handle: (input: unknown, call: RequestContext) => unknown;
 }
 
 /** A handler refuses a request by throwing a `Failure`. */
 export function route<Input, Output>(
   endpoint: Endpoint<Input, Output>,
-  handle: (input: Input, call: Call) => NoInfer<Output> | Promise<NoInfer<Output>>,
-): Route {
+  handle: (input: Input, call: RequestContext) => NoInfer<Output> | Promise<NoInfer<Output>>,
+): ApiRoute {
   return { endpoint, handle: (input, call) => handle(input as Input, call) };
 }

@@ -2,7 +2,7 @@ import { analysisRoutes } from './analysis/routes.js';
 import { builderRoutes } from './builder/routes.js';
 import { fileRoutes } from './files/routes.js';
 import type { Project } from './project.js';
-import type { Route } from './route.js';
+import type { ApiRoute } from './route.js';
 import { scheduleRoutes } from './schedules.js';
 import { runRoutes } from './runs/routes.js';
 import { sessionRoutes } from './session.js';
@@ -14,7 +14,7 @@ import { projectFileViewerRoutes } from './viewer/routes.js';
 import { userRoutes } from './users.js';
 
 /** The whole API. Making the routes starts nothing: each begins its work when it is first called. */
-export function routesOf(project: Project): Route[] {
+export function routesOf(project: Project): ApiRoute[] {
   const groups = [
     // One line for each part of the page.
     sessionRoutes,

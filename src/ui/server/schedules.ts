@@ -16,13 +16,13 @@ import type { Refusal } from '../api/endpoint.js';
 import type { Saved } from '../api/files.js';
 import * as api from '../api/schedules.js';
 import type { Project } from './project.js';
-import { type Call, route, type Route } from './route.js';
+import { type RequestContext, route, type ApiRoute } from './route.js';
 
 const TURNS_SHOWN = 5;
 
-export function scheduleRoutes({ folder, scheduler, committer }: Project): Route[] {
+export function scheduleRoutes({ folder, scheduler, committer }: Project): ApiRoute[] {
   const { path } = scheduler.file;
-  const save = (edit: ScheduleEdit, { caller }: Call): Promise<Saved> => {
+  const save = (edit: ScheduleEdit, { caller }: RequestContext): Promise<Saved> => {
     editSchedule(path, edit);
     return committer.saved(path, caller);
   };

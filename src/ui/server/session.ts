@@ -11,9 +11,9 @@ import {
   signOut,
 } from '../api/session.js';
 import type { Project } from './project.js';
-import { type Caller, route, type Route } from './route.js';
+import { type Caller, route, type ApiRoute } from './route.js';
 
-export function sessionRoutes({ folder, trust, analyser, access }: Project): Route[] {
+export function sessionRoutes({ folder, trust, analyser, access }: Project): ApiRoute[] {
   const sessionOf = ({ name, role, tokenId }: Caller): Session => ({
     name,
     role,

@@ -19,11 +19,11 @@ import {
   setPython,
 } from '../api/settings.js';
 import type { Project } from './project.js';
-import { route, type Route } from './route.js';
+import { route, type ApiRoute } from './route.js';
 
 const CONFIG = 'capdag.toml';
 
-export function settingsRoutes({ folder, trust, analyser, committer }: Project): Route[] {
+export function settingsRoutes({ folder, trust, analyser, committer }: Project): ApiRoute[] {
   return [
     route(getPython, async (_, { signal }) => {
       const config = await readConfig(undefined, '.');

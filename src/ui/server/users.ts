@@ -12,9 +12,9 @@ import { hashPassword } from '../accounts/passwords.js';
 import { type Account, changeAccounts, readAccounts } from '../accounts/store.js';
 import * as api from '../api/users.js';
 import type { Project } from './project.js';
-import { type Caller, route, type Route } from './route.js';
+import { type Caller, route, type ApiRoute } from './route.js';
 
-export function userRoutes({ access }: Project): Route[] {
+export function userRoutes({ access }: Project): ApiRoute[] {
   return [
     route(api.getAccount, (_, { caller }) => userOf(ownAccount(readAccounts(), caller))),
     route(api.changePassword, async ({ current, password }, { caller, address }) => {

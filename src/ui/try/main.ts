@@ -13,7 +13,7 @@ import type { RunSpec } from '../../run/spec.js';
 import { startRun } from '../../run/start-run.js';
 import { Supervisor } from '../../run/supervisor.js';
 import { type TrySpec, SPEC_FILE } from './format.js';
-import { Recorder } from './recorder.js';
+import { TraceRecorder } from './recorder.js';
 import { sampleOf } from './sample.js';
 
 /** A live source is stopped after this, if it has not given enough items before. */
@@ -37,7 +37,7 @@ const spec: RunSpec = {
 };
 
 let isLive = false;
-const recorder = new Recorder(folder, {
+const recorder = new TraceRecorder(folder, {
   onLimit: (what) => endAtLimit(what, 'try fewer items, or a smaller sample'),
   onItems: (count) => void (isLive && count === items && setImmediate(() => supervisor.stop())),
 });

@@ -28,7 +28,7 @@ export interface RecorderHooks {
 }
 
 /** Writes down all that a run makes. It writes at once, so that a kill loses nothing. */
-export class Recorder implements Observer {
+export class TraceRecorder implements Observer {
   private readonly records: number;
   private readonly bytes: number;
   private outline: Outline | undefined;

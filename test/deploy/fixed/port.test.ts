@@ -6,7 +6,7 @@ import { test } from 'node:test';
 import { dialLink } from '../../../src/deploy/link/dial.js';
 import { LINK_VERSION } from '../../../src/deploy/link/handshake.js';
 import { connectKeyed } from '../../../src/deploy/link/keyed-tls.js';
-import { RecordKind, FramedSocket, toJson } from '../../../src/deploy/link/framed-socket.js';
+import { RecordKind, FramedSocket, jsonBytes } from '../../../src/deploy/link/framed-socket.js';
 import { keyFrom } from '../../../src/deploy/secret.js';
 import { systemClock } from '../../../src/async/clock.js';
 import { Scope } from '../../../src/async/scope.js';
@@ -53,7 +53,7 @@ test('whatever comes to its port, a group runs nothing and stays up', async (t) 
     [{ ...hello, version: 0 }, Buffer.alloc(0)],
   ] as const) {
     const socket = connectKeyed(address, key, () => {
-      if (first) new FramedSocket(socket).send(RecordKind.HELLO, toJson(first));
+      if (first) new FramedSocket(socket).send(RecordKind.HELLO, jsonBytes(first));
       socket.write(bytes);
     });
     await closed(socket);

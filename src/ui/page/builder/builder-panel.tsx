@@ -10,7 +10,7 @@ import { IfTrusted } from '../common/session.js';
 import { DraftCard } from './draft-card.js';
 import { Entries } from './entries.js';
 import { Question } from './question.js';
-import { type Request, StartForm } from './start-form.js';
+import { type Request, BuildForm } from './build-form.js';
 
 /** Asking holds none of the browser's few connections, and pauses while the tab is hidden. */
 const WORKING_POLL_MS = 200;
@@ -40,7 +40,7 @@ export default function BuilderPanel(): ReactNode {
       {build ? (
         <Conversation build={build} error={error} />
       ) : (
-        <StartForm provider={provider} request={request} onChange={setRequest} />
+        <BuildForm provider={provider} request={request} onChange={setRequest} />
       )}
     </IfTrusted>
   );

@@ -7,11 +7,11 @@ import { Failure } from '../../../events/failure.js';
 import { renameNode } from '../../../notation/edit.js';
 import type { Problem } from '../../api/analysis.js';
 import { Empty, ErrorNotice } from '../common/messages.js';
-import { type OpenMachine, useOpenMachine } from '../editor/open-machine.js';
+import { type EditedMachine, useEditedMachine } from '../editor/edited-machine.js';
 import { CapPicker } from './cap-picker.js';
 import { type Edit, type Editing, EditingContext } from './editing.js';
 import { Graph, type WireEnd } from './graph.js';
-import { MachineEdits, type Place } from './machine-edits.js';
+import { MachineEdits, type InsertionPoint } from './machine-edits.js';
 import { SelectionPanel } from './selection-panel.js';
 import { placeAfter, selectionOf } from './selection.js';
 import { useMachineDrawing } from './use-machine-drawing.js';
@@ -20,20 +20,20 @@ import { waysToRead, type WireChoice, WireDialog } from './wire-dialog.js';
 
 /** The open machine as a graph. Whatever is done to it is an edit of the text. */
 export default function Canvas(): ReactNode {
-  const { analysis } = useOpenMachine();
+  const { analysis } = useEditedMachine();
   return analysis && <AnalysedCanvas analysis={analysis} />;
 }
 
 function AnalysedCanvas({
   analysis,
 }: {
-  analysis: NonNullable<OpenMachine['analysis']>;
+  analysis: NonNullable<EditedMachine['analysis']>;
 }): ReactNode {
-  const { path, text, selected, edit, undo, redo } = useOpenMachine();
+  const { path, text, selected, edit, undo, redo } = useEditedMachine();
   const { machine, caps } = useMachineDrawing(path, analysis);
   const isCurrent = machine.text === text;
   const { id, selection, key, choose, followRename } = useSelection(machine, isCurrent);
-  const [place, addAt] = useState<Place>();
+  const [place, addAt] = useState<InsertionPoint>();
   const [choice, setChoice] = useState<WireChoice>();
   const [refusal, setRefusal] = useState<{ failure: Failure; text: string }>();
   const [root, hadFocus] = [useRef<HTMLDivElement>(null), useRef(false)];
@@ -167,7 +167,7 @@ function AnalysedCanvas({
 
 /** A problem that belongs to no step. */
 function ProblemButton({ problem: { at, message } }: { problem: Problem }): ReactNode {
-  const { path, reveal } = useOpenMachine();
+  const { path, reveal } = useEditedMachine();
   return (
     <button
       className="notice"

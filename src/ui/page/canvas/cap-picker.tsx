@@ -8,10 +8,10 @@ import { useSession } from '../common/session.js';
 import { shortType } from './drawing.js';
 import { useEditing } from './editing.js';
 import { summaryOf } from './machine-drawing.js';
-import type { Place } from './machine-edits.js';
+import type { InsertionPoint } from './machine-edits.js';
 
 /** Adds a step with one of the caps that fit a place. */
-export function CapPicker({ place, onClose }: { place: Place; onClose: () => void }): ReactNode {
+export function CapPicker({ place, onClose }: { place: InsertionPoint; onClose: () => void }): ReactNode {
   const { path, machine, apply } = useEditing();
   const { isTrusted } = useSession();
   const [source, setSource] = useState(place.source);

@@ -3,7 +3,7 @@ import { createContext, use } from 'react';
 import type { CapFacts } from '../../api/analysis.js';
 import type { TextChange } from '../../../notation/edit.js';
 import type { MachineDrawing } from './machine-drawing.js';
-import type { MachineEdits, Place, SelectingEdit } from './machine-edits.js';
+import type { MachineEdits, InsertionPoint, SelectingEdit } from './machine-edits.js';
 
 export type Edit = (edits: MachineEdits) => TextChange[] | SelectingEdit;
 
@@ -18,7 +18,7 @@ export interface Editing {
   readonly apply: (edit: Edit) => boolean;
   readonly rename: (node: string, to: string) => boolean;
   /** Asks which cap to add. */
-  readonly addAt: (place: Place) => void;
+  readonly addAt: (place: InsertionPoint) => void;
 }
 
 export const EditingContext = createContext<Editing | undefined>(undefined);

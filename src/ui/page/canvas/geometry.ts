@@ -8,7 +8,7 @@ import {
 } from '@xyflow/react';
 
 import type { Drawing, Port, Vertex } from './drawing.js';
-import type { Layout } from './layout-worker.js';
+import type { GraphLayout } from './layout-worker.js';
 
 /*
  * A drawing in React Flow's terms. The sizes agree with graph.css, so that a vertex can be placed
@@ -17,7 +17,7 @@ import type { Layout } from './layout-worker.js';
 
 export interface PlacedDrawing {
   readonly drawing: Drawing;
-  readonly layout: Layout;
+  readonly layout: GraphLayout;
 }
 
 export type VertexNode = Node<{ vertex: Vertex }, 'vertex'>;

@@ -10,7 +10,7 @@ export interface Structure {
 }
 
 /** Each list is in the order of the structure's. */
-export interface Layout {
+export interface GraphLayout {
   readonly vertices: readonly Rect[];
   /** The points between a wire's ends, which lead it past other vertices. */
   readonly wires: readonly (readonly XYPosition[])[];
@@ -24,7 +24,7 @@ if (typeof window === 'undefined')
   onmessage = ({ data }: MessageEvent<Structure>) => postMessage(layOut(data));
 
 /** Top to bottom: machines are mostly long chains, and the canvas is narrow beside the text. */
-function layOut({ vertices, wires, boxes }: Structure): Layout {
+function layOut({ vertices, wires, boxes }: Structure): GraphLayout {
   const graph = new Graph<GraphLabel, NodeLabel, EdgeLabel>({
     multigraph: true,
     compound: boxes.length > 0,

@@ -2,7 +2,7 @@ import { syntaxOf, wiringsOf, wordsOf } from '../../../notation/find.js';
 import type { PlanJson } from '../../../plan/json.js';
 import { sketchOf } from '../../../plan/sketch.js';
 import type { CapFacts, Problem } from '../../api/analysis.js';
-import type { OpenMachine } from '../editor/open-machine.js';
+import type { EditedMachine } from '../editor/edited-machine.js';
 import type { Drawing } from './drawing.js';
 import { boxesOf, connect, type DrawnStep, stepsOf } from './plan-drawing.js';
 
@@ -25,7 +25,7 @@ export interface MachineDrawing {
 /** A step for each wiring of the open file, in written order, with its problems. */
 export function drawMachine(
   path: string,
-  analysis: NonNullable<OpenMachine['analysis']>,
+  analysis: NonNullable<EditedMachine['analysis']>,
   caps: ReadonlyMap<string, CapFacts>,
   previous: MachineDrawing | undefined,
 ): MachineDrawing {

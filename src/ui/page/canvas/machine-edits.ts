@@ -15,7 +15,7 @@ export interface Reading {
 }
 
 /** Where a new step goes. With no source, it reads a new input. */
-export interface Place {
+export interface InsertionPoint {
   readonly source?: string | undefined;
   /** This then reads the new step. */
   readonly reader?: Reading | undefined;
@@ -37,7 +37,7 @@ export class MachineEdits {
     private readonly drawnText: string,
   ) {}
 
-  add(cap: CapFacts, { source, reader }: Place): SelectingEdit {
+  add(cap: CapFacts, { source, reader }: InsertionPoint): SelectingEdit {
     const { text } = this;
     if (source !== undefined) this.checkNode(source);
     const fresh = (stem: string): string => edit.freshName(text, stem, [cap.name]);

@@ -1,6 +1,6 @@
 import type { Port, Vertex } from './drawing.js';
 import type { MachineDrawing, MachineStep } from './machine-drawing.js';
-import type { Place, Reading } from './machine-edits.js';
+import type { InsertionPoint, Reading } from './machine-edits.js';
 
 export type Selection =
   | { readonly kind: 'step'; readonly drawn: MachineStep }
@@ -35,7 +35,7 @@ export function renamedIn(selection: Selection, from: string, to: string): Selec
 }
 
 /** Where a step is added: after the selection, or else after the only result. */
-export function placeAfter({ drawing }: MachineDrawing, selection: Selection | undefined): Place {
+export function placeAfter({ drawing }: MachineDrawing, selection: Selection | undefined): InsertionPoint {
   switch (selection?.kind) {
     case 'step':
       return { source: selection.drawn.outputs[0]?.id };

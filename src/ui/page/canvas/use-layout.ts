@@ -3,7 +3,7 @@ import { useMemo, useState } from 'react';
 
 import type { Drawing } from './drawing.js';
 import { type PlacedDrawing, sizeOf } from './geometry.js';
-import type { Layout, Structure } from './layout-worker.js';
+import type { GraphLayout, Structure } from './layout-worker.js';
 
 /** The latest drawing that has positions. A change of its words alone is not laid out again. */
 export function useLayout(drawing: Drawing): {
@@ -31,13 +31,13 @@ export function useLayout(drawing: Drawing): {
 }
 
 /** A large graph takes long enough to stall typing. Its worker is ended if the graph changes. */
-async function layOutInWorker(structure: Structure, signal: AbortSignal): Promise<Layout> {
+async function layOutInWorker(structure: Structure, signal: AbortSignal): Promise<GraphLayout> {
   const { address } = await import('./layout-worker.js');
   signal.throwIfAborted();
   const worker = new Worker(address, { type: 'module' });
-  return new Promise<Layout>((resolve, reject) => {
+  return new Promise<GraphLayout>((resolve, reject) => {
     signal.onabort = () => reject(signal.reason as Error);
-    worker.onmessage = ({ data }: MessageEvent<Layout>) => resolve(data);
+    worker.onmessage = ({ data }: MessageEvent<GraphLayout>) => resolve(data);
     worker.onerror = (event) => {
       event.preventDefault();
       reject(new Error(`the graph cannot be drawn: ${event.message ?? 'the server is gone'}`));

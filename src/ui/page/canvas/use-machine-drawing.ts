@@ -4,13 +4,13 @@ import { useMemo, useState } from 'react';
 import { type CapFacts, listCaps } from '../../api/analysis.js';
 import { call } from '../common/client.js';
 import { useSession } from '../common/session.js';
-import type { OpenMachine } from '../editor/open-machine.js';
+import type { EditedMachine } from '../editor/edited-machine.js';
 import { drawMachine, type MachineDrawing } from './machine-drawing.js';
 
 /** The drawing changes with each analysis, and not with each key. */
 export function useMachineDrawing(
   path: string,
-  analysis: NonNullable<OpenMachine['analysis']>,
+  analysis: NonNullable<EditedMachine['analysis']>,
 ): { machine: MachineDrawing; caps: ReadonlyMap<string, CapFacts> } {
   const { data } = useQuery({
     // More caps are known once the project is trusted, and its modules have loaded.

@@ -1,6 +1,6 @@
 import { useEffect, useEffectEvent, useState } from 'react';
 
-import { useOpenMachine } from '../editor/open-machine.js';
+import { useEditedMachine } from '../editor/edited-machine.js';
 import { stepIn, vertexId } from './drawing.js';
 import type { MachineDrawing } from './machine-drawing.js';
 import { renamedIn, type Selection, selectionOf } from './selection.js';
@@ -26,7 +26,7 @@ interface OwnSelection {
 
 /** The panels share the selected step. A node or a wire is selected only on the canvas. */
 export function useSelection(machine: MachineDrawing, isCurrent: boolean): Selected {
-  const { selected: step, select, highlight } = useOpenMachine();
+  const { selected: step, select, highlight } = useEditedMachine();
   const [own, setOwn] = useState<OwnSelection>({ id: undefined, step: undefined, key: 0 });
   // Another panel has selected a step.
   if (own.step !== step) setOwn({ id: step && vertexId('step', step), step, key: own.key + 1 });

@@ -11,7 +11,7 @@ import { call } from '../common/client.js';
 import { Empty, ErrorNotice } from '../common/messages.js';
 import { IfTrusted } from '../common/session.js';
 import { useEditedFiles } from '../editor/edited-files.js';
-import { useOpenMachine } from '../editor/open-machine.js';
+import { useEditedMachine } from '../editor/edited-machine.js';
 import { SetStatusesContext } from '../editor/statuses.js';
 import { UnsavedNotice } from '../editor/unsaved-notice.js';
 import { useSampleForm } from './sample-form.js';
@@ -32,7 +32,7 @@ const latest = new Map<string, { shown: Shown | undefined; picked: Picked | unde
 
 /** Tries the open machine on a sample, and shows the values of its steps. */
 export default function DataPanel(): ReactNode {
-  const { analysis } = useOpenMachine();
+  const { analysis } = useEditedMachine();
   // The panel keeps what it shows while a half-typed line has no plan.
   const [plan, setPlan] = useState(analysis?.plan);
   if (analysis?.plan && analysis.plan !== plan) setPlan(analysis.plan);
@@ -52,7 +52,7 @@ export default function DataPanel(): ReactNode {
 }
 
 function Trying({ plan }: { plan: PlanJson }): ReactNode {
-  const { path, text } = useOpenMachine();
+  const { path, text } = useEditedMachine();
   const setStatuses = use(SetStatusesContext);
   const { sample, fields } = useSampleForm(plan);
   const [shown, setShown] = useState(latest.get(path)?.shown);

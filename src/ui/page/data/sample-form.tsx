@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 
 import type { PlanJson } from '../../../plan/json.js';
-import { DEFAULTS, LIMITS, type TryRequest } from '../../api/try.js';
+import { TRY_DEFAULTS, TRY_LIMITS, type TryRequest } from '../../api/try.js';
 import { Switches, ValuesField } from '../runs/fields.js';
 import {
   fieldsOf,
@@ -21,27 +21,27 @@ interface Entries {
   readonly seconds: string;
 }
 
-export type Sample = Omit<TryRequest, 'path' | 'text'>;
+export type SampleOptions = Omit<TryRequest, 'path' | 'text'>;
 
 const BLANK: Entries = {
   given: {},
   whole: [],
   lines: false,
-  items: String(DEFAULTS.items),
-  seconds: String(DEFAULTS.seconds),
+  items: String(TRY_DEFAULTS.items),
+  seconds: String(TRY_DEFAULTS.seconds),
 };
 
 /** The fields that choose a sample, and what they say. */
-export function useSampleForm(plan: PlanJson): { sample: Sample; fields: ReactNode } {
+export function useSampleForm(plan: PlanJson): { sample: SampleOptions; fields: ReactNode } {
   const { entries, change, suggested } = useEntries('sample', BLANK);
   const { whole, lines } = entries;
   const { inputs, args } = fieldsOf(plan, entries.given, suggested, (given) => change({ given }));
   const given = inputs
     .flatMap(valuesOf)
     .map((each) => ({ ...each, isWhole: whole.includes(each.name) }));
-  const sample: Sample = {
-    inputs: given as Sample['inputs'],
-    args: args.flatMap(valuesOf) as Sample['args'],
+  const sample: SampleOptions = {
+    inputs: given as SampleOptions['inputs'],
+    args: args.flatMap(valuesOf) as SampleOptions['args'],
     lines,
     items: Number(entries.items),
     seconds: Number(entries.seconds),
@@ -50,14 +50,14 @@ export function useSampleForm(plan: PlanJson): { sample: Sample; fields: ReactNo
     change({
       whole: whole.includes(name) ? whole.filter((each) => each !== name) : [...whole, name],
     });
-  const numberField = (name: keyof typeof LIMITS, label: string): ReactNode => (
+  const numberField = (name: keyof typeof TRY_LIMITS, label: string): ReactNode => (
     <label className="row">
       {label}
       <input
         type="number"
         required
         min={1}
-        max={LIMITS[name]}
+        max={TRY_LIMITS[name]}
         value={entries[name]}
         onChange={({ target }) => change({ [name]: target.value })}
       />

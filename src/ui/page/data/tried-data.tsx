@@ -4,7 +4,7 @@ import { type KeyboardEvent, type ReactNode, useState } from 'react';
 import { followItem, type ItemAtStep, type Tried } from '../../api/try.js';
 import { ErrorNotice } from '../common/messages.js';
 import { useAnswer } from '../common/queries.js';
-import { useOpenMachine } from '../editor/open-machine.js';
+import { useEditedMachine } from '../editor/edited-machine.js';
 import { moveFocus, Preview, scrollIntoView } from './list-parts.js';
 import { type Picked, StepValues } from './step-values.js';
 import { isSpread, remarksOn, statusOf, titleOf } from './wording.js';
@@ -18,7 +18,7 @@ interface TriedDataProps {
 /** The steps of a try, the values of the selected one, and one of those values. */
 export function TriedData({ tried, picked, onPick }: TriedDataProps): ReactNode {
   const { id, steps, notes } = tried;
-  const { selected, select } = useOpenMachine();
+  const { selected, select } = useEditedMachine();
   // The canvas selects only steps, and by a name that two steps with no target may share.
   const [own, setOwn] = useState<{ name: string; place: number }>();
   const [seen, setSeen] = useState<string>();

@@ -23,7 +23,7 @@ export function isRunnable(path: string, text: string): boolean {
   return isMachine(path) || (/\.m?js$/i.test(path) && /['"]capdag\/flow['"]/.test(text));
 }
 
-export function isTable(path: string): boolean {
+export function isTableFile(path: string): boolean {
   return /\.(csv|tsv|jsonl|ndjson)$/i.test(path);
 }
 

@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from 'react';
 
-import type { TextFile } from '../../api/files.js';
+import type { EditableFile } from '../../api/files.js';
 import { Dialog } from '../common/dialog.js';
 import { DiffView } from '../common/diff-view.js';
 import type { EditedFile } from './edited-file.js';
@@ -24,7 +24,7 @@ export function DiskNotice({ file }: { file: EditedFile }): ReactNode {
   );
 }
 
-function Conflict({ file, theirs }: { file: EditedFile; theirs: TextFile }): ReactNode {
+function Conflict({ file, theirs }: { file: EditedFile; theirs: EditableFile }): ReactNode {
   const [isComparing, setComparing] = useState(false);
   return (
     <div className="notice row" data-tone="warning" role="alert">

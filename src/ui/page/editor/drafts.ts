@@ -6,7 +6,7 @@ const DraftSchema = v.object({
   /** The file as it was when the edits began, which a later merge needs. */
   base: v.object({ kind: v.literal('text'), text: v.string(), version: v.string() }),
 });
-export type Draft = Omit<v.InferOutput<typeof DraftSchema>, 'format'>;
+export type EditorDraft = Omit<v.InferOutput<typeof DraftSchema>, 'format'>;
 
 /** Unsaved edits, kept in the browser. */
 export class Drafts {
@@ -21,13 +21,13 @@ export class Drafts {
     return Object.keys(localStorage).flatMap((key) => this.pathOf(key) ?? []);
   }
 
-  get(path: string): Draft | undefined {
+  get(path: string): EditorDraft | undefined {
     const stored: unknown = JSON.parse(localStorage.getItem(this.prefix + path) ?? 'null');
     return v.is(DraftSchema, stored) ? stored : undefined;
   }
 
   /** False if the browser has no room for it. */
-  set(path: string, draft: Draft): boolean {
+  set(path: string, draft: EditorDraft): boolean {
     try {
       localStorage.setItem(this.prefix + path, JSON.stringify({ format: 1, ...draft }));
       return true;

@@ -3,7 +3,7 @@ import { type KeyboardEvent, type ReactNode, useId, useState } from 'react';
 
 import { LazyPart } from '../common/lazy-part.js';
 import { DrawerEdge } from './drawer-edge.js';
-import { useOpenMachine } from './open-machine.js';
+import { useEditedMachine } from './edited-machine.js';
 import { DRAWER_TABS } from './panels.js';
 
 /** The chosen tab outlasts a reload, and with it the view of a run. */
@@ -14,7 +14,7 @@ const HEIGHTS = { short: 20, usual: 45, tall: 80 };
 
 /** The tabs below the text. */
 export function Drawer(): ReactNode {
-  const { path, text, analysis } = useOpenMachine();
+  const { path, text, analysis } = useEditedMachine();
   const tabs = DRAWER_TABS.filter(({ isFor }) => isFor(path, text));
   const id = useId();
   // Only the problems are worth the room before the user asks for a tab.

@@ -3,12 +3,12 @@ import { diff } from '@codemirror/merge';
 import type { EditorView } from '@codemirror/view';
 
 import type { TextChange } from '../../../notation/text-edit.js';
-import { type FileContent, readFile, saveFile, type TextFile } from '../../api/files.js';
+import { type FileContent, readFile, saveFile, type EditableFile } from '../../api/files.js';
 import { call, Refused } from '../common/client.js';
 import { callSaving } from '../common/saving.js';
-import type { Draft } from './drafts.js';
+import type { EditorDraft } from './drafts.js';
 import { toEdited, toStored } from './line-ends.js';
-import { type Choice, merge } from './merge.js';
+import { type MergeChoice, merge } from './merge.js';
 import { newTextView } from './text-view.js';
 
 /**
@@ -20,17 +20,17 @@ export class EditedFile {
   readonly view: EditorView;
   text: string;
   /** Undefined if all is saved. */
-  draft: Draft | undefined;
+  draft: EditorDraft | undefined;
   /** What the disk has instead of `base`: a text that conflicts, or no text at all. */
   onDisk: FileContent | undefined;
   saveError: Error | undefined;
-  private base: TextFile;
+  private base: EditableFile;
   /** Reads and saves take turns, so that an old read cannot undo a save. */
   private lastTurn: Promise<unknown> = Promise.resolve();
 
   constructor(
     readonly path: string,
-    { base, text }: Draft,
+    { base, text }: EditorDraft,
     private readonly onChange: () => void,
   ) {
     [this.base, this.text] = [base, text];
@@ -55,7 +55,7 @@ export class EditedFile {
   }
 
   /** Takes over the draft of another tab, or with none goes back to the saved text. */
-  reset(draft?: Draft): void {
+  reset(draft?: EditorDraft): void {
     this.base = draft?.base ?? this.base;
     this.setText(draft?.text ?? toEdited(this.base.text));
     this.changed();
@@ -81,7 +81,7 @@ export class EditedFile {
   }
 
   /** Ends a conflict. The side that is not kept is one undo away. */
-  resolve(choice: Choice): void {
+  resolve(choice: MergeChoice): void {
     const theirs = this.onDisk;
     if (theirs?.kind !== 'text') return;
     const { text } = this.mergedWith(theirs, choice);
@@ -91,7 +91,7 @@ export class EditedFile {
     this.changed();
   }
 
-  mergedWith(theirs: TextFile, choice: Choice): ReturnType<typeof merge> {
+  mergedWith(theirs: EditableFile, choice: MergeChoice): ReturnType<typeof merge> {
     return merge(toEdited(this.base.text), this.text, toEdited(theirs.text), choice);
   }
 

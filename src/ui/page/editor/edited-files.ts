@@ -4,7 +4,7 @@ import { type FileContent, readFile } from '../../api/files.js';
 import { call } from '../common/client.js';
 import { useSession } from '../common/session.js';
 import { isWithin } from './address.js';
-import { type Draft, Drafts } from './drafts.js';
+import { type EditorDraft, Drafts } from './drafts.js';
 import { EditedFile } from './edited-file.js';
 import { toEdited } from './line-ends.js';
 
@@ -90,7 +90,7 @@ export class EditedFiles {
 
   readonly countChanges = (): number => this.changes;
 
-  private add(path: string, draft: Draft): void {
+  private add(path: string, draft: EditorDraft): void {
     let { version } = draft.base;
     const onChange = (): void => {
       if (file.version !== version) this.saves.set(path, (this.saves.get(path) ?? 0) + 1);
@@ -104,7 +104,7 @@ export class EditedFiles {
     this.announce();
   }
 
-  private keep(path: string, draft: Draft | undefined): void {
+  private keep(path: string, draft: EditorDraft | undefined): void {
     this.unkept.delete(path);
     if (!draft) this.drafts.delete(path);
     else if (!this.drafts.set(path, draft)) this.unkept.add(path);

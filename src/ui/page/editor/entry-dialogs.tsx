@@ -5,7 +5,7 @@ import { navigate } from 'wouter/use-browser-location';
 import {
   createFolder,
   deleteEntry,
-  type Entry,
+  type FolderEntry,
   findFiles,
   findUses,
   listFolder,
@@ -24,7 +24,7 @@ const FIRST_MACHINE = '# Each wiring is: input -> cap -> output\ntext -> upper -
 
 export type EntryAction =
   | { readonly kind: 'new file' | 'new folder'; readonly path: string }
-  | ({ readonly kind: 'rename' | 'delete' } & Entry);
+  | ({ readonly kind: 'rename' | 'delete' } & FolderEntry);
 
 const WORDS = {
   'new file': { title: 'New file', button: 'Create' },

@@ -5,12 +5,12 @@ import { useSearchParams } from 'wouter';
 
 import { LazyPart } from '../common/lazy-part.js';
 import { ErrorNotice } from '../common/messages.js';
-import { isMachine, isRunnable, isTable } from './address.js';
+import { isMachine, isRunnable, isTableFile } from './address.js';
 import { DiskNotice } from './disk-notice.js';
 import { Drawer } from './drawer.js';
 import type { EditedFile } from './edited-file.js';
 import { FileViewer } from './file-viewer.js';
-import { useOpenMachine } from './open-machine.js';
+import { useEditedMachine } from './edited-machine.js';
 import { CanvasPanel, FlowPanel } from './panels.js';
 import { StatusesProvider } from './statuses.js';
 
@@ -20,7 +20,7 @@ export type View = (typeof GRAPH_VIEWS | typeof TABLE_VIEWS)[number];
 
 /** The ways to show a kind of file, and where the browser keeps the user's choice. */
 export function viewsOf(path: string): { views: readonly View[]; usual: View; key: string } {
-  return isTable(path)
+  return isTableFile(path)
     ? { views: TABLE_VIEWS, usual: 'Edit', key: 'capdag.table-view' }
     : { views: GRAPH_VIEWS, usual: 'Both', key: 'capdag.view' };
 }
@@ -33,7 +33,7 @@ interface ToolsProps {
 
 /** The editor's part of the toolbar. */
 export function EditorTools({ file, view, setView }: ToolsProps): ReactNode {
-  const { undo, redo } = useOpenMachine();
+  const { undo, redo } = useEditedMachine();
   useEffect(() => {
     const onKey = (event: KeyboardEvent): void => {
       if (!(event.ctrlKey || event.metaKey) || event.key.toLowerCase() !== 's') return;
@@ -46,7 +46,7 @@ export function EditorTools({ file, view, setView }: ToolsProps): ReactNode {
   const isSaved = !file.draft && !file.onDisk;
   return (
     <>
-      {(isRunnable(file.path, file.text) || isTable(file.path)) && (
+      {(isRunnable(file.path, file.text) || isTableFile(file.path)) && (
         <div className="views" role="group" aria-label="View">
           {viewsOf(file.path).views.map((each) => (
             <button key={each} aria-pressed={each === view} onClick={() => setView(each)}>
@@ -97,7 +97,7 @@ export function FileEditor({ file, view }: { file: EditedFile; view: View }): Re
     const effects = EditorView.scrollIntoView(from, { y: 'center' });
     file.view.dispatch({ selection: { anchor: to }, effects });
   }, [file, line]);
-  const showsTable = isTable(file.path) && view === 'Table';
+  const showsTable = isTableFile(file.path) && view === 'Table';
   const showsCanvas = isRunnable(file.path, file.text) && view !== 'Text';
   return (
     <StatusesProvider>

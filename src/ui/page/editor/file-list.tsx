@@ -15,7 +15,7 @@ import {
 import { type KeyboardEvent, memo, type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
 
-import { type Entry, findFiles, listFolder } from '../../api/files.js';
+import { type FolderEntry, findFiles, listFolder } from '../../api/files.js';
 import { ErrorNotice } from '../common/messages.js';
 import { useAnswer } from '../common/queries.js';
 import { addressOfFile, folderOf, isMachine, isWithin, nameOf } from './address.js';
@@ -134,7 +134,7 @@ function Matches({ text, ...props }: ListProps & { text: string }): ReactNode {
 }
 
 interface RowProps extends ListProps {
-  readonly entry: Entry;
+  readonly entry: FolderEntry;
   readonly showsFolder?: boolean;
 }
 

@@ -9,7 +9,7 @@ import { folderOf, nameOf, useAddressedPath } from './address.js';
 import { type EntryAction, EntryDialog } from './entry-dialogs.js';
 import { EditorTools, FileEditor, type View, viewsOf } from './file-editor.js';
 import { FileList } from './file-list.js';
-import { OpenMachineContext } from './open-machine.js';
+import { EditedMachineContext } from './edited-machine.js';
 import { BuilderPanel } from './panels.js';
 import { UneditedFile } from './unedited-file.js';
 import { dropHandlers, type Upload, UploadDialog } from './upload.js';
@@ -50,7 +50,7 @@ export function FilesScreen(): ReactNode {
   const showsList = wantsList ?? !(showsBuilder && innerWidth < NARROW_PIXELS);
 
   return (
-    <OpenMachineContext value={machine}>
+    <EditedMachineContext value={machine}>
       <div className="files-screen" {...dropHandlers(setUploads)}>
         {showsList && <FileList open={path ?? ''} onAction={setAction} onUpload={onUpload} />}
         <div className="editor">
@@ -95,6 +95,6 @@ export function FilesScreen(): ReactNode {
         )}
       </div>
       {action && <EntryDialog action={action} onClose={() => setAction(undefined)} />}
-    </OpenMachineContext>
+    </EditedMachineContext>
   );
 }

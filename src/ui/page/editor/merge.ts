@@ -1,7 +1,7 @@
 import { diffArrays } from 'diff';
 
 /** What to keep where both sides changed the same lines. */
-export type Choice = 'mine' | 'theirs' | 'both';
+export type MergeChoice = 'mine' | 'theirs' | 'both';
 
 /** Lines `start` to `end` of the older text became `lines`. */
 interface Hunk {
@@ -18,7 +18,7 @@ export function merge(
   base: string,
   mine: string,
   theirs: string,
-  choice: Choice,
+  choice: MergeChoice,
 ): { text: string; hasOverlap: boolean } {
   const old = base.split('\n');
   const sides = [mine, theirs].map((text) => hunksOf(old, text.split('\n')));

@@ -5,10 +5,10 @@ import { Link } from 'wouter';
 import type { Problem } from '../../api/analysis.js';
 import { TrustButton, useSession } from '../common/session.js';
 import { addressOfFile } from './address.js';
-import { useOpenMachine } from './open-machine.js';
+import { useEditedMachine } from './edited-machine.js';
 
 export function ProblemsPanel(): ReactNode {
-  const [{ analysis }, { isTrusted }] = [useOpenMachine(), useSession()];
+  const [{ analysis }, { isTrusted }] = [useEditedMachine(), useSession()];
   if (!analysis) return <p className="problems muted">Checking…</p>;
   const { problems, unseen, isLoading } = analysis;
   return (
@@ -40,7 +40,7 @@ export function ProblemsPanel(): ReactNode {
 }
 
 function ProblemItem({ problem: { at, message, context, hint } }: { problem: Problem }): ReactNode {
-  const { path, reveal } = useOpenMachine();
+  const { path, reveal } = useEditedMachine();
   return (
     <li data-tone="danger">
       <CircleX />

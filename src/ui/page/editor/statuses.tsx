@@ -1,6 +1,6 @@
 import { createContext, type ReactNode, useState } from 'react';
 
-import type { StepStatus } from './open-machine.js';
+import type { StepStatus } from './edited-machine.js';
 
 type Statuses = ReadonlyMap<string, StepStatus>;
 

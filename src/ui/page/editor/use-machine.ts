@@ -9,7 +9,7 @@ import { useSession } from '../common/session.js';
 import { isAnalysed } from './address.js';
 import type { EditedFile } from './edited-file.js';
 import { highlight } from './highlight.js';
-import type { OpenMachine } from './open-machine.js';
+import type { EditedMachine } from './edited-machine.js';
 
 const TYPING_PAUSE_MS = 80;
 /** Only the engine knows which settings, modules and other machines an answer depends on. */
@@ -19,7 +19,7 @@ const RECHECK_MS = 1500;
 export function useMachine(
   file: EditedFile | undefined,
   showText: () => void,
-): { machine: OpenMachine | undefined; error: Error | null } {
+): { machine: EditedMachine | undefined; error: Error | null } {
   const [selected, select] = useStateOf<string | undefined>(file, undefined);
   const { analysis, error } = useAnalysis(file);
   const actions = useMemo(
@@ -60,7 +60,7 @@ function useStateOf<T>(file: EditedFile | undefined, initial: T): [T, (value: T)
 
 /** Checks the text whenever typing pauses, and underlines its problems. */
 function useAnalysis(file: EditedFile | undefined): {
-  analysis: OpenMachine['analysis'];
+  analysis: EditedMachine['analysis'];
   error: Error | null;
 } {
   const { isTrusted } = useSession();

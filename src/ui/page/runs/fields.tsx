@@ -4,7 +4,7 @@ import { type ComponentProps, type ReactNode, useId, useState } from 'react';
 
 import type { Refusal } from '../../api/endpoint.js';
 import { findFiles, listFolder } from '../../api/files.js';
-import type { Switch } from '../../api/launch.js';
+import type { BooleanFlag } from '../../api/launch.js';
 import { useAnswer } from '../common/queries.js';
 
 const KINDS = { path: 'File or folder', text: 'Text', empty: 'Empty text', live: 'Live source' };
@@ -13,7 +13,7 @@ const LIVE_SOURCES = {
   'media:audio;live;microphone': "The server's microphone",
   'media:image;live;webcam': "The server's webcam",
 };
-const SWITCHES: Record<Switch, [label: string, meaning: string]> = {
+const SWITCHES: Record<BooleanFlag, [label: string, meaning: string]> = {
   'keep-going': ['Keep going', 'Drop an item that fails, and carry on'],
   resume: ['Resume', 'Store each finished result, and reuse those of earlier runs'],
   force: ['Force (replace results)', 'Replace results that exist'],
@@ -149,7 +149,7 @@ interface SwitchesProps<Name> {
   readonly onChange: (chosen: Name[]) => void;
 }
 
-export function Switches<Name extends Switch>(props: SwitchesProps<Name>): ReactNode {
+export function Switches<Name extends BooleanFlag>(props: SwitchesProps<Name>): ReactNode {
   const { offered, chosen, fixed = [], onChange } = props;
   const toggle = (name: Name): void =>
     onChange(offered.filter((each) => chosen.includes(each) !== (each === name)));
@@ -174,7 +174,7 @@ export function Switches<Name extends Switch>(props: SwitchesProps<Name>): React
 export function inFormWords(refusal: Refusal): Refusal {
   const hint = refusal.hint
     ?.replace(/\b(pass|leave out) --([a-z-]+)/g, (words, verb: string, name: string) => {
-      const label = SWITCHES[name as Switch]?.[0].replace(/ \(.*/, '');
+      const label = SWITCHES[name as BooleanFlag]?.[0].replace(/ \(.*/, '');
       return label ? `${verb === 'pass' ? 'tick' : 'untick'} “${label}”` : words;
     })
     .replace(/ with -o\b/, ' under “Folder for the results”');

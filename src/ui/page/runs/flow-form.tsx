@@ -2,13 +2,13 @@ import { type ReactNode, useState } from 'react';
 
 import { flowWords, launchFlow } from '../../api/launch.js';
 import { call } from '../common/client.js';
-import { useOpenMachine } from '../editor/open-machine.js';
+import { useEditedMachine } from '../editor/edited-machine.js';
 import { type Values, ValuesField, type Variables, VariablesField } from './fields.js';
 import { StartForm } from './start-form.js';
 
 /** A flow has its sources and sinks in its code, so it is given only its own arguments. */
 export function FlowForm({ onStart }: { onStart: (id: string) => void }): ReactNode {
-  const { path } = useOpenMachine();
+  const { path } = useEditedMachine();
   const [given, setGiven] = useState<Values>({ kind: 'text', values: [''] });
   const [variables, setVariables] = useState<Variables>([]);
   const launch = {

@@ -1,9 +1,9 @@
 import { type ReactNode, useState } from 'react';
 
 import type { PlanJson } from '../../../plan/json.js';
-import { type Launch, launchRun, launchWords, type Switch, SWITCHES } from '../../api/launch.js';
+import { type Launch, launchRun, launchWords, type BooleanFlag, BOOLEAN_FLAGS } from '../../api/launch.js';
 import { call } from '../common/client.js';
-import { useOpenMachine } from '../editor/open-machine.js';
+import { useEditedMachine } from '../editor/edited-machine.js';
 import { PathInput, Switches, ValuesField, type Variables, VariablesField } from './fields.js';
 import { fieldsOf, type Given, NeededArguments, MoreOptions, valuesOf } from './plan-fields.js';
 import { StartForm } from './start-form.js';
@@ -15,7 +15,7 @@ interface Entries {
   readonly selector: string;
   readonly from: string;
   readonly output: string;
-  readonly switches: readonly Switch[];
+  readonly switches: readonly BooleanFlag[];
   readonly variables: readonly string[];
 }
 
@@ -30,7 +30,7 @@ const BLANK: Entries = {
 
 export function LaunchForm(props: { plan: PlanJson; onStart: (id: string) => void }): ReactNode {
   const { plan, onStart } = props;
-  const { path } = useOpenMachine();
+  const { path } = useEditedMachine();
   const { entries, change, suggested } = useEntries('launch', BLANK);
   const [variables, setVariables] = useState<Variables>(
     entries.variables.map((name) => [name, '']),
@@ -85,7 +85,7 @@ export function LaunchForm(props: { plan: PlanJson; onStart: (id: string) => voi
         />
       </label>
       <Switches
-        offered={SWITCHES}
+        offered={BOOLEAN_FLAGS}
         chosen={entries.switches}
         onChange={(switches) => change({ switches })}
       />

@@ -2,7 +2,7 @@ import { FileClock, FileX } from 'lucide-react';
 import { type ReactNode, useEffect, useState } from 'react';
 
 import { size } from '../../../report/format.js';
-import { listResults, PAGE_SIZE, type RunDetails, type RunResult } from '../../api/runs.js';
+import { listResults, PAGE_SIZE, type RunDetails, type RunResultFile } from '../../api/runs.js';
 import { runResults } from '../../api/viewer.js';
 import { Empty, ErrorNotice } from '../common/messages.js';
 import { refresh } from '../common/queries.js';
@@ -10,7 +10,7 @@ import { Viewer } from '../viewer/viewer.js';
 import { GapNotice, Pager } from './controls.js';
 import { useRunList } from './use-run.js';
 
-const WHY_NOT: Record<Exclude<RunResult['state'], 'present'>, [title: string, why: string]> = {
+const WHY_NOT: Record<Exclude<RunResultFile['state'], 'present'>, [title: string, why: string]> = {
   replaced: [
     'This result has been replaced',
     'A later run or an edit has changed the file, so it no longer holds what this run made.',

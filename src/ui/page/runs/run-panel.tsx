@@ -11,7 +11,7 @@ import { useAnswer } from '../common/queries.js';
 import { IfTrusted } from '../common/session.js';
 import { Time } from '../common/time.js';
 import { isMachine } from '../editor/address.js';
-import { useOpenMachine } from '../editor/open-machine.js';
+import { useEditedMachine } from '../editor/edited-machine.js';
 import { SetStatusesContext } from '../editor/statuses.js';
 import { FlowForm } from './flow-form.js';
 import { LaunchForm } from './launch-form.js';
@@ -21,7 +21,7 @@ import { EndButtons, OutcomeBadge, Verdict } from './verdict.js';
 
 /** The launch form of the open machine or flow, beside its latest run, wherever that was started. */
 export default function RunPanel(): ReactNode {
-  const { path, analysis } = useOpenMachine();
+  const { path, analysis } = useEditedMachine();
   const [started, setStarted] = useState<string>();
   // While a run goes, the page should take little of its processor.
   const { data } = useAnswer(
@@ -109,7 +109,7 @@ function LatestRun({ id, isOwn }: { id: string; isOwn: boolean }): ReactNode {
 
 /** The canvas shows a run while it goes, and then its end until the machine is edited. */
 function OnCanvas({ run, isOwn }: { run: RunDetails; isOwn: boolean }): ReactNode {
-  const { text } = useOpenMachine();
+  const { text } = useEditedMachine();
   const setStatuses = use(SetStatusesContext);
   const statuses = useStatuses(run);
   const isRunning = run.outcome === 'running';

@@ -4,7 +4,7 @@ import type { ReactNode } from 'react';
 
 import { commandLine, VARIABLE_NAME } from '../../api/launch.js';
 import { ErrorNotice } from '../common/messages.js';
-import { useOpenMachine } from '../editor/open-machine.js';
+import { useEditedMachine } from '../editor/edited-machine.js';
 import { UnsavedNotice } from '../editor/unsaved-notice.js';
 import { CommandBox } from './controls.js';
 import type { Variables } from './fields.js';
@@ -21,7 +21,7 @@ interface Props {
 
 /** A form that saves the open file and runs it. */
 export function StartForm({ words, variables, launch, onStart, children }: Props): ReactNode {
-  const { path, save } = useOpenMachine();
+  const { path, save } = useEditedMachine();
   const start = useMutation({
     mutationFn: () => save().then(launch),
     onSuccess: ({ id }) => onStart(id),

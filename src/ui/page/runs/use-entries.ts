@@ -3,7 +3,7 @@ import { useState } from 'react';
 import { listExamples } from '../../api/files.js';
 import { useAnswer } from '../common/queries.js';
 import { useSession } from '../common/session.js';
-import { useOpenMachine } from '../editor/open-machine.js';
+import { useEditedMachine } from '../editor/edited-machine.js';
 import type { Values } from './fields.js';
 import type { Given } from './plan-fields.js';
 
@@ -21,7 +21,7 @@ export function useEntries<Entries extends { given: Given }>(
   form: Form,
   blank: Entries,
 ): Remembered<Entries> {
-  const [{ folder }, { path }] = [useSession(), useOpenMachine()];
+  const [{ folder }, { path }] = [useSession(), useEditedMachine()];
   const keyOf = (each: Form): string => `capdag.${each}.1 ${folder}/${path}`;
   const read = (each: Form): Entries =>
     (JSON.parse(sessionStorage.getItem(keyOf(each)) ?? 'null') as Entries | null) ?? blank;

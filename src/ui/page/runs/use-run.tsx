@@ -7,7 +7,7 @@ import type { Endpoint } from '../../api/endpoint.js';
 import { getRun, type RunDetails } from '../../api/runs.js';
 import type { Tone } from '../common/messages.js';
 import { refresh, useAnswer } from '../common/queries.js';
-import type { StepStatus } from '../editor/open-machine.js';
+import type { StepStatus } from '../editor/edited-machine.js';
 
 /*
  * The page polls, and the run's folder in the history holds all of its state. So watching needs no

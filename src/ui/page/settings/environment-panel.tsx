@@ -12,7 +12,7 @@ import { call } from '../common/client.js';
 import { ErrorNotice } from '../common/messages.js';
 import { refresh } from '../common/queries.js';
 import { TrustButton, useSession } from '../common/session.js';
-import { useOpenMachine } from '../editor/open-machine.js';
+import { useEditedMachine } from '../editor/edited-machine.js';
 import { NeedBadge } from './need-badge.js';
 
 const KINDS: Record<Need['kind'], string> = {
@@ -25,7 +25,7 @@ const KINDS: Record<Need['kind'], string> = {
 
 /** Whether this host has what the open machine needs. */
 export default function EnvironmentPanel(): ReactNode {
-  const { path, text, analysis } = useOpenMachine();
+  const { path, text, analysis } = useEditedMachine();
   const { isTrusted } = useSession();
   // An answer may take a start of Python, so typing asks again only if it changes what is needed.
   const caps = new Set((analysis?.plan ?? analysis?.sketch)?.steps.map(({ alias }) => alias));

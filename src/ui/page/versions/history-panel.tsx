@@ -17,11 +17,11 @@ import { Time } from '../common/time.js';
 import { addressOfFile } from '../editor/address.js';
 import { useEditedFiles } from '../editor/edited-files.js';
 import { toEdited } from '../editor/line-ends.js';
-import { useOpenMachine } from '../editor/open-machine.js';
+import { useEditedMachine } from '../editor/edited-machine.js';
 
 /** The open file's commits, and what each changed. */
 export default function HistoryPanel(): ReactNode {
-  const { path } = useOpenMachine();
+  const { path } = useEditedMachine();
   const { data: log, error } = useAnswer(getFileLog, { path });
   const [chosen, choose] = useState<string>();
   if (error) return <ErrorNotice error={error} />;
@@ -75,7 +75,7 @@ function NoHistory({ kind }: { kind: 'log' | 'no-git' | 'no-repository' }): Reac
 }
 
 function CommitView({ commit: { id } }: { commit: Commit }): ReactNode {
-  const { path, text } = useOpenMachine();
+  const { path, text } = useEditedMachine();
   const { isTrusted } = useSession();
   const files = useEditedFiles();
   const [isAgainstText, setAgainstText] = useState(false);

@@ -1,13 +1,13 @@
 import { type ReactNode, useEffect, useState } from 'react';
 
-import type { Content, Viewable } from '../../api/viewer.js';
+import type { ContentInfo, Viewable } from '../../api/viewer.js';
 import { request } from '../common/client.js';
 import { ErrorNotice } from '../common/messages.js';
 
 interface MediaProps {
   readonly source: Viewable;
   readonly id: string;
-  readonly content: Content;
+  readonly content: ContentInfo;
 }
 
 export function Media({ source, id, content }: MediaProps): ReactNode {

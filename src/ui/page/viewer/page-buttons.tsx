@@ -2,10 +2,10 @@ import { ChevronFirst, ChevronLast, ChevronLeft, ChevronRight } from 'lucide-rea
 import type { ReactNode } from 'react';
 
 import { withCommas } from '../../../report/format.js';
-import type { Page, Wanted } from '../../api/viewer.js';
+import type { ViewerPage, Wanted } from '../../api/viewer.js';
 
 interface PageButtonsProps {
-  readonly page: Page;
+  readonly page: ViewerPage;
   readonly onGo: (wanted: Wanted) => void;
 }
 

@@ -6,7 +6,7 @@ import { type ReactNode, useState } from 'react';
 
 import { size } from '../../../report/format.js';
 import {
-  type Content,
+  type ContentInfo,
   download as downloadEndpoint,
   type Viewable,
   type Wanted,
@@ -114,7 +114,7 @@ function OneFile({ source, id, title, grownTo }: ViewerProps): ReactNode {
   );
 }
 
-function NotShown({ content }: { content: Content }): ReactNode {
+function NotShown({ content }: { content: ContentInfo }): ReactNode {
   return (
     <Empty icon={FileQuestion} title="This file cannot be shown here">
       <p>

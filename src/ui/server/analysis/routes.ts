@@ -14,11 +14,11 @@ import { everyCap, type ListedCap } from '../../../report/cap-text.js';
 import type { DiagramVertex } from '../../../report/graph/elements.js';
 import { analyse, type CapFacts, getFlowGraph, listCaps } from '../../api/analysis.js';
 import type { Project } from '../project.js';
-import { route, type Route } from '../route.js';
+import { route, type ApiRoute } from '../route.js';
 
 const MAX_FLOW_SECONDS = 30;
 
-export function analysisRoutes({ folder, analyser }: Project): Route[] {
+export function analysisRoutes({ folder, analyser }: Project): ApiRoute[] {
   const inProject = (path: string): string => pathIn(folder, path);
   return [
     route(analyse, ({ path, text }) => analyser.analyse(inProject(path), text)),

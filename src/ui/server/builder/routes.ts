@@ -17,18 +17,18 @@ import {
   stopBuild,
 } from '../../api/builder.js';
 import type { Project } from '../project.js';
-import { type Call, route, type Route } from '../route.js';
+import { type RequestContext, route, type ApiRoute } from '../route.js';
 import { BuildSession } from './session.js';
 
 /** Each user has one build at a time, which no other user can see or act on. */
-export function builderRoutes(project: Project): Route[] {
+export function builderRoutes(project: Project): ApiRoute[] {
   const { folder, trust } = project;
   const sessions = new Map<string, BuildSession>();
   project.onClose(() => Promise.all([...sessions.values()].map((each) => each.stop())));
   // The system's user, who has the printed token, may be named like an account.
-  const ownerOf = ({ caller }: Call): string =>
+  const ownerOf = ({ caller }: RequestContext): string =>
     `${caller.tokenId ? 'account' : 'system'} ${caller.name}`;
-  const sessionAt = (stateId: string, call: Call): BuildSession => {
+  const sessionAt = (stateId: string, call: RequestContext): BuildSession => {
     const session = sessions.get(ownerOf(call));
     if (session?.stateId === stateId) return session;
     throw new Failure({

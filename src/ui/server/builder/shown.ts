@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Draft } from '../../../assist/build/build.js';
 import type { BuildEvent } from '../../../assist/build/events.js';
 import { causeIn, describeCall, withoutMarks } from '../../../assist/build/wording.js';
-import { clipped, textOf } from '../../../assist/data-text.js';
+import { clipped, decodeIfText } from '../../../assist/data-text.js';
 import { escapeControls } from '../../../events/escape.js';
 import type { BuildEntry, ShownDraft } from '../../api/builder.js';
 
@@ -50,7 +50,7 @@ export function shownCode<File extends { path: string; text: string }>(
 export function shownDraft(draft: Draft, folder: string): ShownDraft {
   const changes = draft.changes.map(({ path, before, after, isTestData }) => {
     const shown = (bytes: Buffer | undefined): string => {
-      const text = bytes ? (textOf(bytes) ?? `[${bytes.length} bytes, not text]`) : '';
+      const text = bytes ? (decodeIfText(bytes) ?? `[${bytes.length} bytes, not text]`) : '';
       return isTestData ? clipped(text, MAX_DATA_CHARACTERS) : text;
     };
     const kind = before ? (after ? 'changed' : 'removed') : 'new';

@@ -8,12 +8,12 @@ import { writeAtomically } from '../../../io/write-atomically.js';
 import { builtFile } from '../../../project/own-programs.js';
 import { addExample, type Example, listExamples } from '../../api/files.js';
 import type { Project } from '../project.js';
-import { route, type Route } from '../route.js';
+import { route, type ApiRoute } from '../route.js';
 
 /** The files have the same paths in the build and in the project, as their comments expect. */
 type Offered = Omit<Example, 'machine'> & { readonly files: readonly [string, ...string[]] };
 
-export function exampleRoutes({ folder, committer }: Project): Route[] {
+export function exampleRoutes({ folder, committer }: Project): ApiRoute[] {
   return [
     route(listExamples, () =>
       offered().map(({ files, ...rest }) => ({ ...rest, machine: files[0] })),

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { Failure } from '../../../events/failure.js';
 import { pathIn } from '../../../io/path-in.js';
 import { statIfExists } from '../../../io/paths.js';
-import type { Entry, Listing } from '../../api/files.js';
+import type { FolderEntry, Listing } from '../../api/files.js';
 
 const MAX_MATCHES = 200;
 const MAX_SEARCHED = 300_000;
@@ -19,7 +19,7 @@ const { compare } = new Intl.Collator('en', { numeric: true });
 
 /** Lists and searches the project's folders. Hidden files, and links that lead out, are left out. */
 export class Folders {
-  private readonly large = new Map<string, { entries: Entry[]; mtimeMs: number; until: number }>();
+  private readonly large = new Map<string, { entries: FolderEntry[]; mtimeMs: number; until: number }>();
 
   constructor(private readonly root: string) {}
 
@@ -29,7 +29,7 @@ export class Folders {
   }
 
   async find(text: string, signal: AbortSignal): Promise<Listing> {
-    const [wanted, entries, queue] = [text.toLowerCase(), [] as Entry[], ['.']];
+    const [wanted, entries, queue] = [text.toLowerCase(), [] as FolderEntry[], ['.']];
     const seen = new Set<string>();
     let searched = 0;
     for (const folder of queue) {
@@ -49,7 +49,7 @@ export class Folders {
   }
 
   /** The page asks every second, so a large folder's entries are remembered. */
-  private async entriesOf(path: string): Promise<Entry[]> {
+  private async entriesOf(path: string): Promise<FolderEntry[]> {
     const folder = join(this.root, pathIn(this.root, path));
     const stats = statIfExists(folder);
     if (!stats?.isDirectory()) return [];
@@ -78,7 +78,7 @@ export class Folders {
     for (const known of this.large.values()) known.until = 0;
   }
 
-  private linked(path: string): Entry[] {
+  private linked(path: string): FolderEntry[] {
     try {
       const stats = statIfExists(join(this.root, pathIn(this.root, path)));
       return stats ? [{ path, isFolder: stats.isDirectory() }] : [];

@@ -21,7 +21,7 @@ import {
   uploadFile,
 } from '../../api/files.js';
 import type { Project } from '../project.js';
-import { type Call, route, type Route } from '../route.js';
+import { type RequestContext, route, type ApiRoute } from '../route.js';
 import { exampleRoutes } from './examples.js';
 import { Folders } from './listing.js';
 import { readContent, requireFree, saveText } from './text.js';
@@ -32,7 +32,7 @@ const LOOK_MS = 250;
 /** A wait is short, since it holds one of the six connections that a browser allows. */
 const LOOKS = 12;
 
-export function fileRoutes(project: Project): Route[] {
+export function fileRoutes(project: Project): ApiRoute[] {
   const { committer, folder } = project;
   const folders = new Folders(folder);
   return [
@@ -97,7 +97,7 @@ function entryIn(folder: string, given: string): string {
   return join(folder, pathIn(folder, dirname(path)), basename(path));
 }
 
-async function receive(file: string, shown: string, bytes: Call['bytes']): Promise<void> {
+async function receive(file: string, shown: string, bytes: RequestContext['bytes']): Promise<void> {
   requireFree(file, shown);
   makeFolder(dirname(file));
   const temporary = join(dirname(file), `.upload.${randomUUID()}`);

@@ -3,7 +3,7 @@ import { dirname, join, relative, resolve } from 'node:path';
 import { below, realPath } from '../../../io/paths.js';
 import { readToml } from '../../../project/toml-file.js';
 import { isTable } from '../../../project/toml-table.js';
-import type { Use } from '../../api/files.js';
+import type { ConfigReference } from '../../api/files.js';
 
 /** The keys whose texts may be paths. */
 const PATH_KEY =
@@ -13,11 +13,11 @@ const PATH_KEY =
  * What names `entry`, or something in it, in each capdag.toml above it and in those that they
  * include. Both paths are absolute.
  */
-export function usesOf(folder: string, entry: string): Use[] {
+export function usesOf(folder: string, entry: string): ConfigReference[] {
   const isInEntry = (path: string): boolean => path === entry || below(entry, path) !== undefined;
   const files = new Set<string>();
   for (let at = entry; at !== folder;) files.add(join((at = dirname(at)), 'capdag.toml'));
-  const uses: Use[] = [];
+  const uses: ConfigReference[] = [];
   for (const file of files) {
     // Its paths move with it.
     if (isInEntry(file)) continue;

@@ -7,14 +7,14 @@ import { readSnapshot, type RecordedRun } from '../../../run/history/reader.js';
 import { byTime, eventLines } from '../../../run/history/story.js';
 import type { Refusal } from '../../api/endpoint.js';
 import * as api from '../../api/runs.js';
-import { route, type Route } from '../route.js';
+import { route, type ApiRoute } from '../route.js';
 import { matcher, pageOf, type ProjectRuns } from './project-runs.js';
 import { resultsOf } from './results.js';
 
 /** A failure shows all that it printed. In the log, one entry must not make a page heavy. */
 const MAX_LOG_CHARACTERS = 4000;
 
-export function historyRoutes(runs: ProjectRuns): Route[] {
+export function historyRoutes(runs: ProjectRuns): ApiRoute[] {
   return [
     route(api.listRuns, ({ offset, text, outcome, machine }) => {
       const matches = matcher(text);
@@ -82,7 +82,7 @@ function refusalOf(error: StoredEvent): Refusal {
   };
 }
 
-function logEntry(event: StoredEvent): api.LogEntry {
+function logEntry(event: StoredEvent): api.RunLogEntry {
   const { time, type, level } = event;
   const whole = eventLines(event, false).join('\n  ');
   const cut = whole.length > MAX_LOG_CHARACTERS ? '… (`capdag log` has the rest)' : '';

@@ -10,7 +10,7 @@ import { isDetachedHere, type RecordedRun } from '../../../run/history/reader.js
 import { makeRequest } from '../../../run/history/requests.js';
 import { flowWords, launchFlow, launchRun, launchWords, rerun } from '../../api/launch.js';
 import { endRun } from '../../api/runs.js';
-import { route, type Route } from '../route.js';
+import { route, type ApiRoute } from '../route.js';
 import type { ProjectRuns } from './project-runs.js';
 
 /** Each alternative of a glob is checked, which must not hold the server up. */
@@ -18,7 +18,7 @@ const MAX_ALTERNATIVES = 1000;
 /** Twice the time that an abort gives to steps. */
 const KILL_AFTER_MS = 10_000;
 
-export function launchRoutes(runs: ProjectRuns): Route[] {
+export function launchRoutes(runs: ProjectRuns): ApiRoute[] {
   const { folder } = runs;
   return [
     route(launchRun, (launch, { caller }) => {

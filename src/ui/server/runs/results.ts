@@ -10,7 +10,7 @@ import { readSnapshot, type RecordedRun } from '../../../run/history/reader.js';
 import { isSameFile } from '../../../run/history/results.js';
 import * as api from '../../api/runs.js';
 import { runResults } from '../../api/viewer.js';
-import { route, type Route } from '../route.js';
+import { route, type ApiRoute } from '../route.js';
 import { viewerRoutes } from '../viewer/routes.js';
 import { type Lines, matcher, pageOf, type ProjectRuns } from './project-runs.js';
 
@@ -23,7 +23,7 @@ const WHY_NOT = {
   outside: 'is hidden, or outside the project',
 };
 
-export function resultRoutes(runs: ProjectRuns): Route[] {
+export function resultRoutes(runs: ProjectRuns): ApiRoute[] {
   return [
     route(api.listResults, ({ id, offset, text }) => {
       const [run, matches] = [runs.find(id), matcher(text)];
@@ -64,7 +64,7 @@ function resultFile(runs: ProjectRuns, id: string): string {
   throw new Failure({ kind: 'Conflict', message: `${path} ${WHY_NOT[state]}` });
 }
 
-function described(stored: StoredResult, run: RecordedRun, runs: ProjectRuns): api.RunResult {
+function described(stored: StoredResult, run: RecordedRun, runs: ProjectRuns): api.RunResultFile {
   const file = resolve(run.folder, stored.path);
   const facts = { id: `${run.id}/${stored.number}`, output: stored.output };
   try {

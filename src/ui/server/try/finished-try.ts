@@ -2,7 +2,7 @@ import { appendFileSync, existsSync, mkdirSync, renameSync, writeFileSync } from
 import { dirname, join } from 'node:path';
 
 import { Failure } from '../../../events/failure.js';
-import { extensionOf } from '../../../io/inputs/file-type.js';
+import { pathExtension } from '../../../io/inputs/file-type.js';
 import { encodeJsonLines } from '../../../io/results/encode.js';
 import { size } from '../../../report/format.js';
 import { DiskFile, Stored } from '../../../values/disk.js';
@@ -11,8 +11,8 @@ import { Item } from '../../../values/item.js';
 import type { FollowedItem, ItemAtStep, StepValues, Tried, TriedValue } from '../../api/try.js';
 import { BYTES_FILE } from '../../try/format.js';
 import { Followed } from './followed.js';
-import { firstItemOf, Lineage } from './lineage.js';
-import type { Call, Step, Trace, Value } from './trace.js';
+import { firstItemOf, TraceLineage } from './lineage.js';
+import type { RecordedCall, RecordedStep, Trace, RecordedValue } from './trace.js';
 
 const PAGE = 100;
 const PREVIEW_BYTES = 400;
@@ -20,7 +20,7 @@ const PRINTED_LINES = 200;
 
 /** Answers the page's questions about a try that has ended. */
 export class FinishedTry {
-  private readonly lineage: Lineage;
+  private readonly lineage: TraceLineage;
   private readonly bytes: DiskFile;
   private followed: Followed | undefined;
 
@@ -28,7 +28,7 @@ export class FinishedTry {
     readonly folder: string,
     private readonly trace: Trace,
   ) {
-    this.lineage = new Lineage(trace);
+    this.lineage = new TraceLineage(trace);
     this.bytes = new DiskFile(join(folder, BYTES_FILE), false);
   }
 
@@ -100,7 +100,7 @@ export class FinishedTry {
     }
     const value = found(this.trace.values[Number(number)], 'value');
     const { name, extension, isText } = value.node;
-    const own = isText ? 'txt' : extensionOf(value.file ?? '') || 'bin';
+    const own = isText ? 'txt' : pathExtension(value.file ?? '') || 'bin';
     return this.made(id, `${name}.${extension ?? own}`, () => this.piecesOf(value));
   }
 
@@ -115,11 +115,11 @@ export class FinishedTry {
     return path;
   }
 
-  private *piecesOf({ ranges }: Value): Generator<Buffer> {
+  private *piecesOf({ ranges }: RecordedValue): Generator<Buffer> {
     for (const range of ranges) yield* new Stored(this.bytes, ...range).open().pieces;
   }
 
-  private *jsonLinesOf(values: readonly Value[]): Generator<Buffer> {
+  private *jsonLinesOf(values: readonly RecordedValue[]): Generator<Buffer> {
     for (let at = 0; at < values.length; at += PAGE) {
       const items = values
         .slice(at, at + PAGE)
@@ -134,16 +134,16 @@ export class FinishedTry {
     return this.followed;
   }
 
-  private valuesOf({ targets }: Step): Value[] {
+  private valuesOf({ targets }: RecordedStep): RecordedValue[] {
     return targets.flatMap((node) => this.trace.valuesOf(node, this.trace.root, true));
   }
 
-  private recordsOf({ targets: [node] }: Step): Value[] {
+  private recordsOf({ targets: [node] }: RecordedStep): RecordedValue[] {
     const isJson = node !== undefined && this.trace.nodes.get(node)!.extension === 'json';
     return isJson ? this.trace.valuesOf(node, this.trace.root, true) : [];
   }
 
-  private shown(value: Value, followed?: Followed): TriedValue {
+  private shown(value: RecordedValue, followed?: Followed): TriedValue {
     const { id, node, call } = value;
     return {
       id,
@@ -154,7 +154,7 @@ export class FinishedTry {
     };
   }
 
-  private labelOf(value: Value): string {
+  private labelOf(value: RecordedValue): string {
     const { index, file, call } = this.lineage.itemOf(value);
     const outer = firstItemOf(call.row);
     const own =
@@ -162,7 +162,7 @@ export class FinishedTry {
     return [outer && this.labelOf(outer), own].filter(Boolean).join(' › ');
   }
 
-  private previewOf({ ranges }: Value): string {
+  private previewOf({ ranges }: RecordedValue): string {
     const total = ranges.reduce((sum, [, length]) => sum + length, 0);
     const start = Buffer.concat(
       ranges
@@ -176,7 +176,7 @@ export class FinishedTry {
   }
 }
 
-function count(calls: readonly Call[], end: Call['end']): number {
+function count(calls: readonly RecordedCall[], end: RecordedCall['end']): number {
   return calls.filter((call) => call.end === end).length;
 }
 

@@ -1,23 +1,23 @@
 import type { Relation } from '../../api/try.js';
-import type { Lineage } from './lineage.js';
-import type { Call, Row, Step, Value } from './trace.js';
+import type { TraceLineage } from './lineage.js';
+import type { RecordedCall, RecordedRow, RecordedStep, RecordedValue } from './trace.js';
 
 type Later = Exclude<Relation, 'source'>;
 
 /** One item of a try, with all that was made from it and all that went into it. */
 export class Followed {
-  readonly relations = new Map<Value, Relation>();
+  readonly relations = new Map<RecordedValue, Relation>();
   /** The calls that were given the item, or something that was made from it. */
-  readonly calls = new Set<Call>();
+  readonly calls = new Set<RecordedCall>();
   /** By step, how many of its own items a filter left out. */
-  readonly leftOut = new Map<Step, number>();
+  readonly leftOut = new Map<RecordedStep, number>();
   /** The calls that ended early, perhaps before they had dealt with the item. */
-  readonly cutShort = new Set<Call>();
-  private readonly ofSequences = new Map<readonly Value[], Later | undefined>();
+  readonly cutShort = new Set<RecordedCall>();
+  private readonly ofSequences = new Map<readonly RecordedValue[], Later | undefined>();
 
   constructor(
-    private readonly lineage: Lineage,
-    readonly item: Value,
+    private readonly lineage: TraceLineage,
+    readonly item: RecordedValue,
   ) {
     this.relations.set(item, 'own');
     // Producers come before their readers.
@@ -29,13 +29,13 @@ export class Followed {
     this.markSources();
   }
 
-  private isOwn(row: Row | undefined): boolean {
+  private isOwn(row: RecordedRow | undefined): boolean {
     if (row === undefined) return false;
     const hasOwnItem = [...row.items.values()].some((item) => this.relations.get(item) === 'own');
     return hasOwnItem || this.isOwn(row.outer);
   }
 
-  private markResults(call: Call): void {
+  private markResults(call: RecordedCall): void {
     const { lineage, relations } = this;
     const isInOwnRow = this.isOwn(call.row);
     const relation = isInOwnRow ? 'own' : this.relationOf(call);
@@ -61,7 +61,7 @@ export class Followed {
   }
 
   /** The rows of other items do not count just because they read a total that this one is part of. */
-  private relationOf(call: Call): Later | undefined {
+  private relationOf(call: RecordedCall): Later | undefined {
     const inputs = this.lineage.inputsOf(call).filter(({ values }) => values.length > 0);
     const main = inputs.filter(({ isMain }) => isMain).map(({ values }) => this.relationIn(values));
     if (main.length > 0 && main.every((each) => each === 'own')) return 'own';
@@ -69,7 +69,7 @@ export class Followed {
     return counting.some(({ values }) => this.relationIn(values)) ? 'shared' : undefined;
   }
 
-  private relationIn(values: readonly Value[]): Later | undefined {
+  private relationIn(values: readonly RecordedValue[]): Later | undefined {
     if (!this.ofSequences.has(values)) {
       const all = values.map((value) => this.relations.get(value));
       const relation = all.every((each) => each === 'own') ? 'own' : all.find(Boolean) && 'shared';
@@ -84,15 +84,15 @@ export class Followed {
    */
   private markSources(): void {
     const { lineage, relations } = this;
-    const seen = new Set<Call | readonly Value[]>();
-    const open: [value: Value, ledToItem: boolean][] = [[this.item, true]];
-    const mark = (values: readonly Value[], ledToItem: boolean): void => {
+    const seen = new Set<RecordedCall | readonly RecordedValue[]>();
+    const open: [value: RecordedValue, ledToItem: boolean][] = [[this.item, true]];
+    const mark = (values: readonly RecordedValue[], ledToItem: boolean): void => {
       for (const value of values.filter((each) => !relations.has(each))) {
         relations.set(value, 'source');
         open.push([value, ledToItem]);
       }
     };
-    const markInputs = (call: Call, ledToItem: boolean): void => {
+    const markInputs = (call: RecordedCall, ledToItem: boolean): void => {
       if (seen.has(call)) return;
       seen.add(call);
       for (const { isMain, isSequence, values } of lineage.inputsOf(call)) {

@@ -1,26 +1,26 @@
-import type { Call, Row, Trace, Value } from './trace.js';
+import type { RecordedCall, RecordedRow, Trace, RecordedValue } from './trace.js';
 
 /** What a call was given of one node. */
 export interface Input {
   readonly isMain: boolean;
   readonly isSequence: boolean;
   /** Calls that read the same sequence have the same array. */
-  readonly values: readonly Value[];
+  readonly values: readonly RecordedValue[];
 }
 
 /** Which values of a try each value was made from. */
-export class Lineage {
-  private readonly read = new Map<string, readonly Value[]>();
+export class TraceLineage {
+  private readonly read = new Map<string, readonly RecordedValue[]>();
   /** For each item that a step such as `grep` or `pick` gave, the item that it was given. */
-  private readonly earlier = new Map<Value, Value>();
-  private readonly linked = new Set<Call>();
+  private readonly earlier = new Map<RecordedValue, RecordedValue>();
+  private readonly linked = new Set<RecordedCall>();
 
   constructor(readonly trace: Trace) {
     for (const { items, calls } of trace.steps)
       if (items) for (const call of calls.values()) this.link(call);
   }
 
-  inputsOf({ step, row }: Call): Input[] {
+  inputsOf({ step, row }: RecordedCall): Input[] {
     // A step whose map was skipped has a call in the row outside.
     if (row.depth < step.depth) return [];
     return step.reads.map(({ node, as, depth, isMain }) => {
@@ -33,21 +33,21 @@ export class Lineage {
     });
   }
 
-  mainItemsOf(call: Call): Value[] {
+  mainItemsOf(call: RecordedCall): RecordedValue[] {
     return this.inputsOf(call).flatMap(({ isMain, values }) => (isMain ? values : []));
   }
 
   /** Whether each item that it gave is known to come from one that it was given. */
-  isLinked(call: Call): boolean {
+  isLinked(call: RecordedCall): boolean {
     return this.linked.has(call);
   }
 
-  earlierFormOf(value: Value): Value | undefined {
+  earlierFormOf(value: RecordedValue): RecordedValue | undefined {
     return this.earlier.get(value);
   }
 
   /** The item that a value stands for, where it first was one. */
-  itemOf(value: Value): Value {
+  itemOf(value: RecordedValue): RecordedValue {
     for (let item = value; ;) {
       const ofRow = item.index === undefined ? firstItemOf(item.call.row) : undefined;
       const earlier = this.earlier.get(item) ?? ofRow;
@@ -57,11 +57,11 @@ export class Lineage {
   }
 
   /** A wrong link would be worse than none, so a call gets all of its links or none. */
-  private link(call: Call): void {
+  private link(call: RecordedCall): void {
     const { items, targets } = call.step;
     const given = this.mainItemsOf(call);
     const gave = call.outputs.filter(({ node }) => node.name === targets[0]);
-    const equals = new Map<string, Value[]>();
+    const equals = new Map<string, RecordedValue[]>();
     for (const value of given.toReversed())
       if (equals.get(value.digest)?.push(value) === undefined) equals.set(value.digest, [value]);
     if (items === 'merged' && equals.size < given.length) return;
@@ -74,10 +74,10 @@ export class Lineage {
   }
 }
 
-export function firstItemOf(row: Row): Value | undefined {
+export function firstItemOf(row: RecordedRow): RecordedValue | undefined {
   return row.items.values().next().value;
 }
 
-function rowAt(row: Row, depth: number): Row {
+function rowAt(row: RecordedRow, depth: number): RecordedRow {
   return row.depth > depth ? rowAt(row.outer!, depth) : row;
 }

@@ -5,11 +5,11 @@ import { pathIn } from '../../../io/path-in.js';
 import { statIfExists } from '../../../io/paths.js';
 import { followItem, listValues, triedValues, tryMachine } from '../../api/try.js';
 import type { Project } from '../project.js';
-import { route, type Route } from '../route.js';
+import { route, type ApiRoute } from '../route.js';
 import { viewerRoutes } from '../viewer/routes.js';
 import { Tries } from './tries.js';
 
-export function tryRoutes(project: Project): Route[] {
+export function tryRoutes(project: Project): ApiRoute[] {
   const { folder } = project;
   const tries = new Tries(folder);
   project.onClose(() => tries.close());

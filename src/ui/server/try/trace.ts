@@ -14,10 +14,10 @@ import {
 } from '../../try/format.js';
 
 /** One whole value, or one item of a sequence. */
-export interface Value {
+export interface RecordedValue {
   readonly id: number;
   readonly node: TracedNode;
-  readonly call: Call;
+  readonly call: RecordedCall;
   /** Its position, if it is an item. */
   readonly index: number | undefined;
   /** Where its bytes are in the try's file. */
@@ -26,10 +26,10 @@ export interface Value {
   readonly file: string | undefined;
 }
 
-export interface Call {
-  readonly step: Step;
-  readonly row: Row;
-  readonly outputs: Value[];
+export interface RecordedCall {
+  readonly step: RecordedStep;
+  readonly row: RecordedRow;
+  readonly outputs: RecordedValue[];
   readonly printed: string[];
   /** Undefined if it was cut short. */
   end?: CallEnd | undefined;
@@ -38,19 +38,19 @@ export interface Call {
   failure?: Refusal | undefined;
 }
 
-export interface Step extends TracedStep {
-  readonly calls: Map<Row, Call>;
+export interface RecordedStep extends TracedStep {
+  readonly calls: Map<RecordedRow, RecordedCall>;
   reused: number;
 }
 
-export interface Row {
+export interface RecordedRow {
   readonly id: string;
-  readonly outer: Row | undefined;
+  readonly outer: RecordedRow | undefined;
   readonly depth: number;
   /** What it iterates, by node. */
-  readonly items: ReadonlyMap<string, Value>;
+  readonly items: ReadonlyMap<string, RecordedValue>;
   /** The rows inside it, by map and in order. */
-  readonly inner: Map<number, Row[]>;
+  readonly inner: Map<number, RecordedRow[]>;
   isDropped?: boolean;
 }
 
@@ -58,24 +58,24 @@ type RecordOf<Type> = Extract<TraceRecord, { type: Type }>;
 
 /** What one try has made: its rows, the calls in them, and their values. */
 export class Trace {
-  readonly root: Row = {
+  readonly root: RecordedRow = {
     id: ROOT_ROW,
     outer: undefined,
     depth: 0,
     items: new Map(),
     inner: new Map(),
   };
-  readonly values: Value[] = [];
+  readonly values: RecordedValue[] = [];
   readonly notes: string[] = [];
   readonly problems: Refusal[] = [];
   readonly nodes = new Map<string, TracedNode>();
-  steps: readonly Step[] = [];
-  private readonly makers = new Map<string, Step>();
+  steps: readonly RecordedStep[] = [];
+  private readonly makers = new Map<string, RecordedStep>();
   private readonly rows = new Map([[ROOT_ROW, this.root]]);
   /** By outer row, map and place. */
-  private readonly rowsAt = new Map<string, Row>();
+  private readonly rowsAt = new Map<string, RecordedRow>();
   /** By row, node and place. */
-  private readonly valuesAt = new Map<string, Value>();
+  private readonly valuesAt = new Map<string, RecordedValue>();
   private readonly lengths = new Map<string, number>();
 
   static async read(folder: string): Promise<Trace> {
@@ -86,9 +86,9 @@ export class Trace {
   }
 
   /** What a step in this row reads of a node. Rows that were dropped give nothing, unless `all`. */
-  valuesOf(name: string, row: Row, all = false): Value[] {
+  valuesOf(name: string, row: RecordedRow, all = false): RecordedValue[] {
     const node = this.nodes.get(name)!;
-    const own = (each: Row): Value[] =>
+    const own = (each: RecordedRow): RecordedValue[] =>
       this.makers
         .get(name)!
         .calls.get(each)
@@ -97,7 +97,7 @@ export class Trace {
   }
 
   /** The rows of the innermost of these maps that are inside a row, in order. */
-  rowsIn(row: Row, maps: readonly number[], all: boolean): Row[] {
+  rowsIn(row: RecordedRow, maps: readonly number[], all: boolean): RecordedRow[] {
     if (row.depth >= maps.length) return [row];
     return (row.inner.get(maps[row.depth]!) ?? [])
       .filter(({ isDropped }) => all || !isDropped)
@@ -140,17 +140,17 @@ export class Trace {
     const items = new Map(
       record.items.map(([node, from, at]) => [node, this.itemAt(from, outer, at)]),
     );
-    const row: Row = { id, outer, depth: outer.depth + 1, items, inner: new Map() };
+    const row: RecordedRow = { id, outer, depth: outer.depth + 1, items, inner: new Map() };
     this.rows.set(id, row);
     this.rowsAt.set(`${outer.id} ${map} ${[place].join()}`, row);
     if (outer.inner.get(map)?.push(row) === undefined) outer.inner.set(map, [row]);
   }
 
   /** An item that has left some maps has the places of its rows there, and then its own. */
-  private itemAt(name: string, outside: Row, place: Place): Value {
-    let [row, rest] = [outside as Row | undefined, [place].flat()];
+  private itemAt(name: string, outside: RecordedRow, place: Place): RecordedValue {
+    let [row, rest] = [outside as RecordedRow | undefined, [place].flat()];
     for (const map of this.nodes.get(name)!.maps.slice(outside.depth)) {
-      const rowAt = (length: number): Row | undefined =>
+      const rowAt = (length: number): RecordedRow | undefined =>
         this.rowsAt.get(`${row?.id} ${map} ${rest.slice(0, length).join()}`);
       const length = rest.findIndex((_, at) => rowAt(at + 1)) + 1;
       [row, rest] = [rowAt(length), rest.slice(length)];
@@ -174,7 +174,7 @@ export class Trace {
     this.valuesAt.set(node.isSequence ? whole + [place].join() : whole, value);
   }
 
-  private callOf(step: Step, rowId: string): Call {
+  private callOf(step: RecordedStep, rowId: string): RecordedCall {
     const row = this.rows.get(rowId)!;
     const end = step.alias === undefined ? 'left' : undefined;
     if (!step.calls.has(row)) step.calls.set(row, { step, row, outputs: [], printed: [], end });

@@ -8,7 +8,7 @@ import { Child } from '../../../assist/child.js';
 import { Failure } from '../../../events/failure.js';
 import { realPath } from '../../../io/paths.js';
 import { Reaper } from '../../../process/reaper.js';
-import { DEFAULTS, type Tried, type TryRequest } from '../../api/try.js';
+import { TRY_DEFAULTS, type Tried, type TryRequest } from '../../api/try.js';
 import { type TrySpec, SPEC_FILE } from '../../try/format.js';
 import { FinishedTry } from './finished-try.js';
 import { Trace } from './trace.js';
@@ -67,7 +67,7 @@ export class Tries {
     const machine = createHash('sha256').update(request.path).digest('hex');
     const storeFolder = join(this.temporaryFolder(), `results-${machine}`);
     if (request.isFresh) await remove(storeFolder);
-    const { items = DEFAULTS.items, seconds = DEFAULTS.seconds } = request;
+    const { items = TRY_DEFAULTS.items, seconds = TRY_DEFAULTS.seconds } = request;
     const trySpec: TrySpec = { ...request, items, seconds, storeFolder };
     mkdirSync(folder);
     writeFileSync(join(folder, SPEC_FILE), JSON.stringify(trySpec));

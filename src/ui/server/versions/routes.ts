@@ -9,11 +9,11 @@ import { MAX_TEXT_BYTES } from '../../api/files.js';
 import { getFileLog, getVersion, restoreVersion } from '../../api/versions.js';
 import { readContent, saveText } from '../files/text.js';
 import type { Project } from '../project.js';
-import { route, type Route } from '../route.js';
+import { route, type ApiRoute } from '../route.js';
 import { git } from './git.js';
 import { bytesOf, logOf, type Version } from './log.js';
 
-export function versionRoutes({ folder, trust, committer }: Project): Route[] {
+export function versionRoutes({ folder, trust, committer }: Project): ApiRoute[] {
   const fileAt = (path: string): string => {
     const real = pathIn(folder, path);
     if (real === '.') throw usage(`"${path}" is not the name of a file`);

@@ -5,7 +5,7 @@ import { splitLine } from '../../../../cartridges/data/csv/quoting.js';
 import { CsvReader } from '../../../../cartridges/data/csv/reader.js';
 import { CsvRow } from '../../../../cartridges/data/csv/row.js';
 import { RowScanner } from '../../../../cartridges/data/csv/scanner.js';
-import type { Format, Row } from './format.js';
+import type { Format, ScannedRow } from './format.js';
 
 /**
  * A table with the delimiter and the header that `csv-rows` finds in the same text. Where that cap
@@ -28,7 +28,7 @@ export function csvFormat(start: string, isEnd: boolean, isTsv: boolean): Format
   const [header] = headOf(reader, true);
   if (header === undefined || header.span.includes('\0')) return undefined;
 
-  function* rows(part: string, isLast: boolean): Generator<Row> {
+  function* rows(part: string, isLast: boolean): Generator<ScannedRow> {
     const scanner = new RowScanner(delimiter, hasQuoting);
     scanner.start(isLast && !part.endsWith('\n') ? `${part}\n` : part);
     for (let at = 0, next; (next = scanner.next()); at = scanner.position) {

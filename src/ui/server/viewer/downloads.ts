@@ -6,7 +6,7 @@ import { Failure } from '../../../events/failure.js';
 import { onDisk } from '../../../io/paths.js';
 import { download } from '../../api/viewer.js';
 import { randomToken } from '../../accounts/accounts.js';
-import { route, type Route } from '../route.js';
+import { route, type ApiRoute } from '../route.js';
 
 const TICKET_MS = 60_000;
 const MAX_TICKETS = 1000;
@@ -28,7 +28,7 @@ export function newTicket(locate: Ticket['locate'], isAllowed: Ticket['isAllowed
   return ticket;
 }
 
-export function downloadRoutes(): Route[] {
+export function downloadRoutes(): ApiRoute[] {
   return [
     route(download, async ({ ticket }, { closeUnless }) => {
       const given = tickets.get(ticket);

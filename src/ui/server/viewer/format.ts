@@ -1,4 +1,4 @@
-export interface Row {
+export interface ScannedRow {
   /** Where the next row starts in the text. */
   readonly end: number;
   /** Raw. A row with none is passed over. */
@@ -9,7 +9,7 @@ export interface Row {
   readonly depth?: number;
 }
 
-export interface Table {
+export interface PageTable {
   readonly columns: readonly string[];
   readonly rows: readonly (readonly (string | null)[])[];
 }
@@ -19,7 +19,7 @@ export interface Format {
   /** Where the first row starts. */
   readonly start: number;
   /** The whole rows of a raw text that starts with one. It ends early at one that it cannot read. */
-  rows(text: string, isEnd: boolean, depth: number): Iterable<Row>;
+  rows(text: string, isEnd: boolean, depth: number): Iterable<ScannedRow>;
   /** Names the cells of a page's rows. Undefined if they make no table. */
-  table?(rows: readonly (readonly string[])[], decode: (raw: string) => string): Table | undefined;
+  table?(rows: readonly (readonly string[])[], decode: (raw: string) => string): PageTable | undefined;
 }

@@ -1,7 +1,7 @@
 /* JSON is shown from its text and is never parsed into values, so numbers keep all their digits. */
 
 import { membersOf, unquoted } from '../../../../cartridges/common/json-text.js';
-import type { Format, Row, Table } from './format.js';
+import type { Format, ScannedRow, PageTable } from './format.js';
 
 const STRING = String.raw`"[^"\\\n]*(?:\\.[^"\\\n]*)*"`;
 const BLANKS = String.raw`[ \t\r\n]*`;
@@ -20,7 +20,7 @@ const MAX_INDENT = 40;
 /** Any JSON values, indented. One of any size can be read from the middle, given the depth. */
 export const INDENTED_JSON: Format = {
   start: 0,
-  *rows(text, isEnd, depth): Generator<Row> {
+  *rows(text, isEnd, depth): Generator<ScannedRow> {
     for (let at = 0; at < text.length;) {
       LINE.lastIndex = at;
       const [line, closer, openString, opener] = LINE.exec(text)!;
@@ -44,7 +44,7 @@ function evenlySpaced(line: string): string {
 /** JSON Lines of records. A page has the columns of its own rows. */
 export const RECORDS: Format = {
   start: 0,
-  *rows(text, isEnd): Generator<Row> {
+  *rows(text, isEnd): Generator<ScannedRow> {
     for (let at = 0; at < text.length;) {
       const end = text.indexOf('\n', at) + 1 || (isEnd ? text.length : 0);
       if (end === 0) return;
@@ -52,7 +52,7 @@ export const RECORDS: Format = {
       yield { end, cells: /\S/.test(line) ? () => [line] : undefined };
     }
   },
-  table(rows, decode): Table | undefined {
+  table(rows, decode): PageTable | undefined {
     const lines = rows.map(([line]) => decode(line!));
     if (!lines.every(isRecord)) return undefined;
     const records = lines.map(membersOf);

@@ -1,14 +1,14 @@
-import type { Format, Row } from './format.js';
-import type { TextFile } from './text-file.js';
+import type { Format, ScannedRow } from './format.js';
+import type { TextFileReader } from './text-file.js';
 
 const PIECE = /([^\r\n]{0,4000})(\r\n|\n|\r)?/y;
 const MAX_CONTINUATION_BYTES = 3;
 
 /** Lines, and a long one in pieces. It can show any text. */
-export function linesFormat(file: TextFile): Format {
+export function linesFormat(file: TextFileReader): Format {
   return {
     start: 0,
-    *rows(text, isEnd): Generator<Row> {
+    *rows(text, isEnd): Generator<ScannedRow> {
       for (let at = 0; at < text.length;) {
         PIECE.lastIndex = at;
         const [{ length }, line = '', lineEnd] = PIECE.exec(text)!;

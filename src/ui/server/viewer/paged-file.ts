@@ -1,12 +1,12 @@
-import { extensionOf } from '../../../io/inputs/file-type.js';
+import { pathExtension } from '../../../io/inputs/file-type.js';
 import { withCommas } from '../../../report/format.js';
-import type { Content, TextView, Wanted } from '../../api/viewer.js';
+import type { ContentInfo, TextView, Wanted } from '../../api/viewer.js';
 import { csvFormat } from './csv.js';
-import type { Format, Table } from './format.js';
+import type { Format, PageTable } from './format.js';
 import { INDENTED_JSON, isRecord, RECORDS } from './json.js';
 import { linesFormat } from './lines.js';
 import { Pager } from './pager.js';
-import { TextFile } from './text-file.js';
+import { TextFileReader } from './text-file.js';
 
 const START_CHARACTERS = 256 << 10;
 const MAX_COLUMNS = 200;
@@ -14,21 +14,21 @@ const MAX_COLUMNS = 200;
 const MAX_CELL_CHARACTERS = 5000;
 const NAMES = { table: 'a table', json: 'JSON', text: 'text' };
 
-type Read = Pick<Content, 'page' | 'problem'>;
+type Read = Pick<ContentInfo, 'page' | 'problem'>;
 
 /** A file as pages, in each of the views that suit it. */
 export class PagedFile {
   private constructor(
-    private readonly file: TextFile | undefined,
+    private readonly file: TextFileReader | undefined,
     private readonly pagers: ReadonlyMap<TextView, Pager>,
   ) {}
 
   static async open(path: string, size: number): Promise<PagedFile> {
-    const file = await TextFile.open(path, size);
+    const file = await TextFileReader.open(path, size);
     const pagers = new Map<TextView, Pager>();
     if (file) {
       // A recording that is not finished has the format of its final name.
-      const extension = extensionOf(path.replace(/(\.\d+)?\.partial$/, ''));
+      const extension = pathExtension(path.replace(/(\.\d+)?\.partial$/, ''));
       for (const [view, format] of await formatsOf(file, extension))
         if (format) pagers.set(view, new Pager(file, format));
     }
@@ -59,7 +59,7 @@ export class PagedFile {
       return { problem: `${cannot} from ${row} on: that has a broken quote, or is over 1 MiB.` };
     }
     const [raw, decode] = [found.rows.map((row) => row.cells()), await file.decoder()];
-    const table: Table | undefined = pager.format.table
+    const table: PageTable | undefined = pager.format.table
       ? pager.format.table(raw, decode)
       : { columns: [], rows: raw.map((cells) => cells.map(decode)) };
     if (table === undefined) return { problem: `${cannot}: a line of this page is no record.` };
@@ -79,7 +79,7 @@ export class PagedFile {
 }
 
 async function formatsOf(
-  file: TextFile,
+  file: TextFileReader,
   extension: string,
 ): Promise<[TextView, Format | undefined][]> {
   const text: [TextView, Format] = ['text', linesFormat(file)];

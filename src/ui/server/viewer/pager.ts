@@ -1,6 +1,6 @@
 import type { Wanted } from '../../api/viewer.js';
-import type { Format, Row } from './format.js';
-import type { TextFile } from './text-file.js';
+import type { Format, ScannedRow } from './format.js';
+import type { TextFileReader } from './text-file.js';
 
 /** So much is read at once, and no row can be longer. */
 const WINDOW = 1 << 20;
@@ -28,7 +28,7 @@ export class Pager {
   private readonly known: Cursor[];
 
   constructor(
-    private readonly file: TextFile,
+    private readonly file: TextFileReader,
     readonly format: Format,
   ) {
     this.known = [{ offset: format.start, page: 0, row: 1, depth: 0 }];
@@ -59,7 +59,7 @@ export class Pager {
   private *pagesIn(text: string, start: Cursor): Generator<RawPage> {
     const isEnd = start.offset + text.length >= this.file.length;
     let [from, rows] = [start, [] as RawPage['rows'][number][]];
-    let [number, last] = [start.row, undefined as Row | undefined];
+    let [number, last] = [start.row, undefined as ScannedRow | undefined];
     const ended = (): RawPage => {
       const [offset, depth] = [start.offset + (last?.end ?? 0), last?.depth ?? 0];
       return { from, rows, next: { offset, page: from.page + 1, row: number, depth } };

@@ -5,24 +5,24 @@ import { basename, join } from 'node:path';
 import mime from 'mime';
 
 import { Failure, toFailure } from '../../../events/failure.js';
-import { extensionOf } from '../../../io/inputs/file-type.js';
+import { pathExtension } from '../../../io/inputs/file-type.js';
 import { pathIn } from '../../../io/path-in.js';
 import { onDisk, statIfExists } from '../../../io/paths.js';
-import { type Content, projectFiles, type Viewable } from '../../api/viewer.js';
+import { type ContentInfo, projectFiles, type Viewable } from '../../api/viewer.js';
 import type { Project } from '../project.js';
-import { route, type Route } from '../route.js';
+import { route, type ApiRoute } from '../route.js';
 import { attachment, newTicket } from './downloads.js';
 import { PagedFile } from './paged-file.js';
 
 /** No other type is ever named to a browser. The page holds these whole, hence the sizes. */
-const MEDIA: readonly [types: RegExp, media: Content['media'], maxBytes: number][] = [
+const MEDIA: readonly [types: RegExp, media: ContentInfo['media'], maxBytes: number][] = [
   [/^image\/(png|jpeg|gif|webp|avif|bmp)$/, 'image', 64 << 20],
   [/^image\/svg\+xml$/, 'image', 8 << 20],
   [/^audio\/(mpeg|wav|ogg|x-flac|flac|aac|mp4|webm)$/, 'audio', 256 << 20],
 ];
 const KEPT_FILES = 32;
 
-export function projectFileViewerRoutes({ folder }: Project): Route[] {
+export function projectFileViewerRoutes({ folder }: Project): ApiRoute[] {
   return viewerRoutes(projectFiles, (path) => join(folder, pathIn(folder, path)));
 }
 
@@ -30,7 +30,7 @@ export function projectFileViewerRoutes({ folder }: Project): Route[] {
 export function viewerRoutes(
   { content, bytes, ticket }: Viewable,
   locate: (id: string) => string | Promise<string>,
-): Route[] {
+): ApiRoute[] {
   const kept = new Map<string, PagedFile>();
 
   async function pagedFile(path: string, { ino, size, ctimeMs }: Stats): Promise<PagedFile> {
@@ -51,7 +51,7 @@ export function viewerRoutes(
     route(content, async ({ id, ...wanted }, { signal }) => {
       const path = await locate(id);
       const stats = await statsOfFile(path);
-      const mediaType = mime.getType(extensionOf(path)) ?? undefined;
+      const mediaType = mime.getType(pathExtension(path)) ?? undefined;
       const media = MEDIA.find(
         ([types, , max]) => types.test(mediaType ?? '') && stats.size <= max,
       );

@@ -13,7 +13,7 @@ const BINARY = /[\0-\x06\x10-\x19]/g;
  * Reads a text from any place. What it gives is raw: a character for each byte, or for each two of
  * UTF-16, so that a place in it is a place in the file. Only what is shown is decoded.
  */
-export class TextFile {
+export class TextFileReader {
   private constructor(
     private readonly path: string,
     private readonly utf16: string | undefined,
@@ -23,16 +23,16 @@ export class TextFile {
   ) {}
 
   /** Undefined if it is not text. */
-  static async open(path: string, size: number): Promise<TextFile | undefined> {
+  static async open(path: string, size: number): Promise<TextFileReader | undefined> {
     const start = await bytesAt(path, 0, SNIFFED_BYTES);
     const utf16 = utf16Of(start);
-    if (utf16) return new TextFile(path, utf16, 2, Math.floor(size / 2) - 1);
+    if (utf16) return new TextFileReader(path, utf16, 2, Math.floor(size / 2) - 1);
     const raw = start.toString('latin1');
     // A log with a stray control character is still text.
     if (raw.startsWith('%PDF-') || /\0\0|^\0/.test(raw)) return undefined;
     if ((raw.match(BINARY)?.length ?? 0) > raw.length / 50) return undefined;
     const bomBytes = raw.startsWith('\xef\xbb\xbf') ? 3 : 0;
-    return new TextFile(path, undefined, bomBytes, size - bomBytes);
+    return new TextFileReader(path, undefined, bomBytes, size - bomBytes);
   }
 
   async raw(start: number, length: number): Promise<string> {

@@ -3,7 +3,7 @@ import { isIPv6 } from 'node:net';
 import { type Clock, systemClock } from '../../async/clock.js';
 import { KeyedMutex } from '../../async/keyed-mutex.js';
 import { Failure } from '../../events/failure.js';
-import { sha256 } from './accounts.js';
+import { tokenDigest } from './accounts.js';
 
 /** After `burst` wrong passwords, one more may be tried every `everyMs`. */
 interface Limit {
@@ -28,7 +28,7 @@ export interface Attempt {
  * Limits the guessing of passwords, and the work that it costs. Its memory is bounded too: a key is
  * added only for a check that runs, and is dropped within minutes.
  */
-export class Throttle {
+export class SignInLimiter {
   /** For each key, when all its attempts will have been forgotten. */
   private readonly clearAt = new Map<string, number>();
   private readonly turns = new KeyedMutex<'check'>();
@@ -69,7 +69,7 @@ export class Throttle {
 }
 
 function limitsOf({ name, address, isKnownAddress }: Attempt): [key: string, Limit][] {
-  const [who, where] = [sha256(name.toLowerCase()), networkOf(address)];
+  const [who, where] = [tokenDigest(name.toLowerCase()), networkOf(address)];
   const limits: [string, Limit][] = [
     [`${who} ${where}`, NAME_AT_ADDRESS],
     [where, ADDRESS],

@@ -11,7 +11,7 @@ const MAX_NAME_BYTES = 255;
 const MIN_CLONED_BYTES = 1 << 16;
 
 /** The scratch files of one call. No folder is made until it is needed. */
-export class Workspace {
+export class ScratchFiles {
   /** Where the copies of inputs lie. A further folder is begun only when two names clash. */
   private readonly inputFolders: string[] = [];
 

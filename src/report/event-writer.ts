@@ -4,7 +4,7 @@ import type { CommandEvent } from '../events/command-events.js';
 import type { Failure } from '../events/failure.js';
 import type { Verdict } from '../events/verdict.js';
 import type { OutputStream } from '../io/output-stream.js';
-import { errorRecord, type EventRecord, EventRecords, recordLine, RUN } from './event-records.js';
+import { errorEventRecord, type EventRecord, EventRecords, recordLine, RUN } from './event-records.js';
 import type { RunInfo } from './summary.js';
 
 /** An endless feed may make files without end. */
@@ -13,7 +13,7 @@ const MAX_LISTED_OUTPUTS = 100_000;
 const BACKLOG_BYTES = 1 << 20;
 
 /** Events as JSON Lines, for `--events` and `--json`. */
-export class Records {
+export class EventWriter {
   /** Unset for a command that runs nothing. */
   runId: string | undefined;
   private records = new EventRecords();
@@ -74,7 +74,7 @@ export class Records {
   }
 
   error(failure: Failure, exit: number): void {
-    for (const each of [failure, ...failure.others]) this.write(errorRecord(each, exit));
+    for (const each of [failure, ...failure.others]) this.write(errorEventRecord(each, exit));
   }
 
   /** Returns a promise if some reader is far behind. It resolves when that reader has caught up. */

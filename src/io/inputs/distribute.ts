@@ -2,24 +2,24 @@ import type { MediaUrn } from '../../caps/media-urn.js';
 import { Failure, usage } from '../../events/failure.js';
 import { code, listed } from '../../notation/refuse.js';
 import type { Machine } from '../../plan/machine.js';
-import { extensionOf, fit, knownType, oneOfEachExtension } from './file-type.js';
+import { pathExtension, fit, knownType, oneOfEachExtension } from './file-type.js';
 import type { InputPart } from './input.js';
 import { typoHints } from './typo-hints.js';
 
 /** Distributes a part's files among several inputs: each goes to the most specific that it fits. */
-export async function route(
+export async function distributeFiles(
   part: InputPart,
   inputs: ReadonlyMap<string, MediaUrn>,
   machine: Machine,
 ): Promise<Map<string, InputPart>> {
   const byExtension = new Map<string, string>();
   for (const path of oneOfEachExtension(part)) {
-    byExtension.set(extensionOf(path), await bestFor(path, inputs, machine));
+    byExtension.set(pathExtension(path), await bestFor(path, inputs, machine));
   }
   const share = (input: string): InputPart => {
     if (part.kind !== 'files') return part;
     const files = [...part.files].filter(
-      ({ path }) => byExtension.get(extensionOf(path)) === input,
+      ({ path }) => byExtension.get(pathExtension(path)) === input,
     );
     return { ...part, files };
   };
@@ -31,7 +31,7 @@ async function bestFor(
   inputs: ReadonlyMap<string, MediaUrn>,
   machine: Machine,
 ): Promise<string> {
-  const type = await knownType(extensionOf(path));
+  const type = await knownType(pathExtension(path));
   if (type === undefined) throw ambiguous(path, [...inputs.keys()], machine);
   const ranks = new Map<string, number>();
   for (const [name, own] of inputs) {

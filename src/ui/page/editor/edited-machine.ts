@@ -11,7 +11,7 @@ export interface StepStatus {
 }
 
 /** The machine in the editor, as the canvas and the panels see it. */
-export interface OpenMachine {
+export interface EditedMachine {
   readonly path: string;
   /** With the edits that are not saved yet. All offsets are into this. */
   readonly text: string;
@@ -32,8 +32,8 @@ export interface OpenMachine {
   readonly select: (step: string | undefined) => void;
 }
 
-export const OpenMachineContext = createContext<OpenMachine | undefined>(undefined);
+export const EditedMachineContext = createContext<EditedMachine | undefined>(undefined);
 
-export function useOpenMachine(): OpenMachine {
-  return use(OpenMachineContext)!;
+export function useEditedMachine(): EditedMachine {
+  return use(EditedMachineContext)!;
 }

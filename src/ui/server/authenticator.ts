@@ -1,20 +1,20 @@
 import { Failure } from '../../events/failure.js';
 import { systemUser } from '../../run/history/facts.js';
-import { findAccount, randomToken, sha256 } from '../accounts/accounts.js';
+import { findAccount, randomToken, tokenDigest } from '../accounts/accounts.js';
 import { isPassword } from '../accounts/passwords.js';
 import { type Account, changeAccounts, liveTokens, readAccounts } from '../accounts/store.js';
-import { Throttle } from '../accounts/throttle.js';
+import { SignInLimiter } from '../accounts/sign-in-limiter.js';
 import type { Caller } from './route.js';
 
 const CODE_MS = 60_000;
 const NOBODY: Caller = { name: '', role: 'anyone' };
 
 /** Knows who a token or a password stands for. Secrets are compared by their hashes, whose timing tells nothing. */
-export class Access {
+export class Authenticator {
   private printedToken: string | undefined;
   private endsWithAccounts = false;
   private code: { readonly sha256: string; readonly until: number } | undefined;
-  private readonly throttle = new Throttle();
+  private readonly throttle = new SignInLimiter();
 
   /**
    * Makes the token of whoever started the server, which is an admin's. If others may read it, it
@@ -28,13 +28,13 @@ export class Access {
   /** A code that gives the printed token once, within a minute. */
   newCode(): string {
     const code = randomToken();
-    this.code = { sha256: sha256(code), until: performance.now() + CODE_MS };
+    this.code = { sha256: tokenDigest(code), until: performance.now() + CODE_MS };
     return code;
   }
 
   redeem(text: string): string | undefined {
     const { code } = this;
-    if (sha256(text) !== code?.sha256 || performance.now() > code.until) return undefined;
+    if (tokenDigest(text) !== code?.sha256 || performance.now() > code.until) return undefined;
     this.code = undefined;
     return this.printedToken;
   }
@@ -46,8 +46,8 @@ export class Access {
   callerOf(token: string | undefined): Caller {
     if (token === undefined) return NOBODY;
     if (this.endsWithAccounts && this.hasAccounts) this.printedToken = undefined;
-    const hash = sha256(token);
-    if (this.printedToken !== undefined && hash === sha256(this.printedToken))
+    const hash = tokenDigest(token);
+    if (this.printedToken !== undefined && hash === tokenDigest(this.printedToken))
       return { name: systemUser(), role: 'admin' };
     for (const account of accounts()) {
       const found = liveTokens(account).find((each) => each.sha256 === hash);

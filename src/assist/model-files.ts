@@ -8,10 +8,10 @@ import { rewrite } from '../io/rewrite.js';
 import { writeAtomically } from '../io/write-atomically.js';
 import { parseToml, tomlTextOf } from '../project/toml-file.js';
 import { CONFIG, partsOfConfig } from './project.js';
-import { isSource, TEST_DATA } from './sources.js';
+import { isSourceCode, TEST_DATA } from './sources.js';
 
 /** Writes a model's files. It replaces the user's sources, but never their data or their tests. */
-export class WrittenFiles {
+export class ModelFiles {
   /** What the model last wrote, by path. */
   readonly texts = new Map<string, string>();
   /** The files that have been tried as samples. They are data, whatever their names. */
@@ -43,7 +43,7 @@ export class WrittenFiles {
     if (own !== undefined && readFileSync(join(this.folder, path)).equals(Buffer.from(own)))
       return true;
     if (this.data.has(path) || TEST_DATA.test(path)) return false;
-    if (isSource(this.folder, path)) return true;
+    if (isSourceCode(this.folder, path)) return true;
     const parts = await Promise.all(
       ['.', dirname(path)].map((subfolder) => partsOfConfig(this.folder, subfolder)),
     );

@@ -6,7 +6,7 @@ import type { IncomingRequest } from '../wire/incoming.js';
 import { Connection, type LinkSettings } from './connection.js';
 import type { Provider } from './provider.js';
 
-export interface EndpointEvents {
+export interface InstanceEvents {
   capacityChanged(): void;
   peerCall(request: IncomingRequest, from: Connection): void;
 }
@@ -14,7 +14,7 @@ export interface EndpointEvents {
 const MAX_START_ATTEMPTS = 3;
 
 /** One cartridge and its pools. It starts when first needed, and again after each death. */
-export class Endpoint {
+export class CartridgeInstance {
   private readonly pools = new Map<string, Pool>();
   private readonly poolsByCap = new Map<string, Pool[]>();
   /** The connections whose processes have not ended, the newest last. */
@@ -29,9 +29,9 @@ export class Endpoint {
     readonly id: number,
     readonly provider: Provider,
     private readonly settings: LinkSettings,
-    private readonly events: EndpointEvents,
+    private readonly events: InstanceEvents,
     /** Set for an extra replica, or a step's own process. Its requests count against the limits of its primary. */
-    private readonly primary?: Endpoint,
+    private readonly primary?: CartridgeInstance,
   ) {
     for (const { name, capacity, caps } of provider.manifest.pools) {
       const pool = (capacity > 0 && primary?.pools.get(name)) || new Pool(name, capacity);
@@ -40,7 +40,7 @@ export class Endpoint {
     }
   }
 
-  /** How many requests are open on this endpoint. */
+  /** How many requests are open on this instance. */
   get load(): number {
     return this.pools.get('all')?.active ?? 0;
   }

@@ -1,8 +1,8 @@
 import { Condition, ignore } from '../../async/waiting.js';
 import type { ActiveCall } from '../../sdk/call.js';
 import type { ItemBatch } from '../../values/item-batch.js';
-import type { Interpreter, Message } from './interpreter.js';
-import type { Reply, Start } from './messages.js';
+import type { Interpreter, PythonMessage } from './interpreter.js';
+import type { PythonReply, Start } from './messages.js';
 
 const INTERRUPT_EVERY_MS = 50;
 /** How long a call that has timed out may go on, before Python is started anew. */
@@ -11,11 +11,11 @@ const GRACE_MS = 1000;
 let lastId = 0;
 
 /** What one message has started in Python, until its last reply. */
-export class Job {
+export class PythonTask {
   /** While Python's main thread works on the job: what lets another have it. */
   endTurn: (() => void) | undefined;
   private readonly id = ++lastId;
-  private readonly replies: Message<Reply>[] = [];
+  private readonly replies: PythonMessage<PythonReply>[] = [];
   private readonly changed = new Condition();
   private isOpen = true;
   private isCancelled = false;
@@ -40,7 +40,7 @@ export class Job {
   }
 
   /** The next reply that has a `state`. It rejects as soon as the call is cancelled. */
-  async read(): Promise<Message<Reply>> {
+  async read(): Promise<PythonMessage<PythonReply>> {
     for (;;) {
       this.call.context.scope.throwIfCancelled();
       if (this.replies.length > 0) return this.replies.shift()!;
@@ -67,7 +67,7 @@ export class Job {
     insist();
   }
 
-  private receive(reply: Message<Reply>): void {
+  private receive(reply: PythonMessage<PythonReply>): void {
     const { state, log, emit } = reply.head;
     const { call } = this;
     if (state === undefined) {

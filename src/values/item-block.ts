@@ -1,19 +1,19 @@
 /**
  * Short items in the form in which a cap has made them, such as the cells of some rows. They become
- * bytes only when they leave the process, so a fused step that knows the form can use it as it is.
+ * bytes only when they leave the process, so a fused step that knows the form can use it is.
  * A block never changes.
  */
-export interface Block {
+export interface ItemBlock {
   readonly length: number;
   /** The length of all its items as text. An estimate will do. */
   readonly size: number;
   /** A well-formed text for each item. */
   texts(): readonly string[];
   /** The items at these positions. */
-  pick(positions: readonly number[]): Block;
+  pick(positions: readonly number[]): ItemBlock;
 }
 
-export class TextBlock implements Block {
+export class TextBlock implements ItemBlock {
   readonly length: number;
   readonly size: number;
 

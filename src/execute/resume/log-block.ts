@@ -26,14 +26,14 @@ const CHECKSUM_BYTES = 32;
 type StoredPart = [bytes: Uint8Array, countOrMeta: number | Meta | null];
 type StoredColumn = [counts: number[] | null, areSequences: boolean, parts: StoredPart[]];
 
-export interface Block {
+export interface LogBlock {
   /** As `latin1`, one after another. */
   readonly keys: string;
   readonly outputs: readonly Column[] | undefined;
 }
 
 /** The values must be in memory. */
-export function encodeBlock({ keys, outputs }: Block): Buffer[] {
+export function encodeBlock({ keys, outputs }: LogBlock): Buffer[] {
   const values = outputs ? encode(outputs.map(({ flat }) => storedColumn(flat!))) : Buffer.alloc(0);
   const content = Buffer.allocUnsafe(HEADER_BYTES + keys.length + values.length);
   content.writeUInt32BE(keys.length / KEY_BYTES);
@@ -55,7 +55,7 @@ export function isIntact(block: Buffer): boolean {
   return checksum.equals(block.subarray(-CHECKSUM_BYTES));
 }
 
-export function decodeBlock(block: Buffer): Block {
+export function decodeBlock(block: Buffer): LogBlock {
   const end = HEADER_BYTES + block.readUInt32BE() * KEY_BYTES;
   const values = block.subarray(end, -CHECKSUM_BYTES);
   return {

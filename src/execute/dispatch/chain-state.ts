@@ -13,7 +13,7 @@ import { RateLimiter } from './rate-limiter.js';
 const PACED_BATCH_DIVISOR = 16;
 
 /** What the dispatcher knows of one chain, over all the calls of a run. */
-export class Route {
+export class ChainState {
   readonly groups: readonly FusedGroup[];
   readonly sendsBatches: boolean;
   /** By step. */

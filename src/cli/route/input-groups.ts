@@ -1,18 +1,18 @@
 import { Scope } from '../../async/scope.js';
 import { typeOfExtension } from '../../caps/shorthand.js';
 import { usage } from '../../events/failure.js';
-import { extensionOf, TEXT } from '../../io/inputs/file-type.js';
+import { pathExtension, TEXT } from '../../io/inputs/file-type.js';
 import { filesOf } from '../../io/inputs/input.js';
 import { listAt, partAt } from '../../io/inputs/parts.js';
 import { namesStdin } from '../../io/byte-source.js';
 import { realPath, statIfExists } from '../../io/paths.js';
-import type { Form } from '../../plan/route/forms.js';
+import type { NodeForm } from '../../plan/route/forms.js';
 import type { Host } from '../../project/host.js';
 import { inputRequest } from '../../run/input-request.js';
 import type { RunSpec } from '../../run/spec.js';
 
 /** The inputs of one type. */
-export interface Source extends Form {
+export interface InputGroup extends NodeForm {
   /** Paths and globs that name just these. */
   readonly words: Set<string>;
 }
@@ -20,11 +20,11 @@ export interface Source extends Form {
 const SAY_WHICH = 'say what it is with --from TYPE, as in --from csv';
 
 /** The inputs by type. It reads none of them, so that the run still can. */
-export async function sourcesOf(
+export async function inputGroupsOf(
   spec: RunSpec,
   host: Host,
   recordFiles: readonly (string | undefined)[],
-): Promise<Source[]> {
+): Promise<InputGroup[]> {
   const { words, filesFrom, nul, lines, from } = inputRequest(spec, []);
   if (from ?? lines) return [{ type: from ?? TEXT, isSplit: lines, words: new Set(words) }];
   if (filesFrom !== undefined && (namesStdin(filesFrom) || statIfExists(filesFrom)?.isFIFO()))
@@ -36,9 +36,9 @@ export async function sourcesOf(
   const own = new Set(written.flatMap((path) => (path ? realPath(path) : [])));
   const settleMs = spec.watch ? 0 : undefined;
   const context = { scope: new Scope(), folder: host.folder, stdin: undefined, own, settleMs };
-  const sources = new Map<string, Source>();
+  const sources = new Map<string, InputGroup>();
   const add = (path: string, folder?: string): void => {
-    const extension = extensionOf(path);
+    const extension = pathExtension(path);
     if (extension === '') throw usage(`${path} has no extension to tell its type by`, SAY_WHICH);
     if (!sources.has(extension))
       sources.set(extension, {

@@ -7,7 +7,7 @@ import { call } from '../common/client.js';
 import { ErrorNotice } from '../common/messages.js';
 import { refresh } from '../common/queries.js';
 import { isMachine, nameOf } from '../editor/address.js';
-import { OpenMachineContext } from '../editor/open-machine.js';
+import { EditedMachineContext } from '../editor/edited-machine.js';
 import { PathInput } from '../runs/fields.js';
 import { RequestField } from './request-field.js';
 
@@ -17,17 +17,17 @@ export interface Request {
   readonly model: string;
 }
 
-interface StartProps {
+interface BuildFormProps {
   readonly provider: { readonly origin: string; readonly model: string };
   /** The panel keeps it, so that a build that fails can be started again with no typing. */
   readonly request: Request;
   readonly onChange: (request: Request) => void;
 }
 
-export function StartForm({ provider, request, onChange }: StartProps): ReactNode {
+export function BuildForm({ provider, request, onChange }: BuildFormProps): ReactNode {
   const { description, samples } = request;
   const set = (part: Partial<Request>): void => onChange({ ...request, ...part });
-  const open = use(OpenMachineContext);
+  const open = use(EditedMachineContext);
   const machine = open && isMachine(open.path) ? open : undefined;
   const [wantsChange, setWantsChange] = useState(true);
   const changed = wantsChange ? machine : undefined;
