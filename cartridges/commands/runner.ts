@@ -210,7 +210,11 @@ function trusted(path: string): Substitution {
   return { texts: [path], isData: false };
 }
 
-async function copyEach(items: Input, workspace: ScratchFiles, extension: string): Promise<string[]> {
+async function copyEach(
+  items: Input,
+  workspace: ScratchFiles,
+  extension: string,
+): Promise<string[]> {
   const paths: string[] = [];
   let size = 0;
   for await (const item of items) {

@@ -132,7 +132,10 @@ function* batchesOf(run: SortedRun): Generator<ItemBatch> {
   for (let batch; (batch = nextBatch(run, sourceOf));) yield batch;
 }
 
-function nextBatch(run: SortedRun, sourceOf: (json: string) => Item['source']): ItemBatch | undefined {
+function nextBatch(
+  run: SortedRun,
+  sourceOf: (json: string) => Item['source'],
+): ItemBatch | undefined {
   const body = Bytes.withRoom(1024);
   const starts = [0];
   let sources: Item['source'][] | undefined;

@@ -35,7 +35,10 @@ export function definitionsAmong(
     const theirs = asked.map(({ catalog }) => find(catalog)).find((cap) => cap !== undefined);
     if (!theirs && !mine && absence) throw absence;
     const keepsMine =
-      theirs && mine && 'definition' in mine && (!unlessYielding(theirs) || hasSameDefinition(mine, theirs));
+      theirs &&
+      mine &&
+      'definition' in mine &&
+      (!unlessYielding(theirs) || hasSameDefinition(mine, theirs));
     return !theirs || keepsMine ? mine : theirs;
   }
 

@@ -37,7 +37,10 @@ export function sourceOfNode(
 }
 
 /** Returns what gives the items that leave a map their sources. Each keeps the stem that names its row's results. */
-export function exportedSources(batch: Batch, node: string): (rows: readonly number[]) => ItemSources {
+export function exportedSources(
+  batch: Batch,
+  node: string,
+): (rows: readonly number[]) => ItemSources {
   const { plan, options } = batch.context;
   const origins = plan.sources?.origins.get(node)?.filter(({ depth }) => depth <= batch.plan.depth);
   if (origins === undefined) return (rows) => batch.filesOf(rows);

@@ -22,7 +22,11 @@ export function failWhenDrained(partition: Partition): () => void {
  * A worker or a group may yet be woken by a message, so it reports the drained loop to its parent.
  * `channel` brings those messages, and is unreferenced so that the loop can drain.
  */
-export function reportWhenDrained(partition: Partition, port: WorkerPort, channel: Handle): () => void {
+export function reportWhenDrained(
+  partition: Partition,
+  port: WorkerPort,
+  channel: Handle,
+): () => void {
   const report = (): void => {
     channel.ref();
     port.onArrival = () => {

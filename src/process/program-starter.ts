@@ -1,7 +1,13 @@
 import { availableParallelism } from 'node:os';
 
 import { ProcessGroup } from './group.js';
-import { type Finished, type SpawnRequest, Launcher, type SpawnOptions, type Running } from './launcher.js';
+import {
+  type Finished,
+  type SpawnRequest,
+  Launcher,
+  type SpawnOptions,
+  type Running,
+} from './launcher.js';
 import { PipePool } from './pipes.js';
 import type { Reaper } from './reaper.js';
 import { withoutSecret } from './secret.js';

@@ -121,7 +121,8 @@ class Editor {
       .filter((each) => startsWith(path, each.path))
       .reduce((outer, each) => (each.path.length > outer.path.length ? each : outer));
     const own = entries.filter((each) => each.holder === holder);
-    const kinship = (entry: TomlEntry): number => path.findIndex((key, at) => key !== entry.path[at]);
+    const kinship = (entry: TomlEntry): number =>
+      path.findIndex((key, at) => key !== entry.path[at]);
     const nearest = own.toSorted((a, b) => kinship(a) - kinship(b)).at(-1);
     const entry = `${keyOf(path.slice(holder.path.length))} = ${literalOf(value)}`;
     const after = nearest ?? holder;

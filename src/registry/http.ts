@@ -125,7 +125,10 @@ function transferFailure(
   if (error instanceof Failure) return error;
   const lead = `cannot fetch ${address.shown}`;
   if (received !== undefined) {
-    return registryFailure('TransferBroken', `${lead}: its body was cut short after ${received} bytes`);
+    return registryFailure(
+      'TransferBroken',
+      `${lead}: its body was cut short after ${received} bytes`,
+    );
   }
   const reason = proxyRefusal(error)?.reason ?? reasonFor(error, address);
   return registryFailure('RegistryUnavailable', `${lead}: ${reason}`);

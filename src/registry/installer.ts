@@ -146,7 +146,10 @@ export class Installer {
     );
     const found = await this.findIntact(offer, binary);
     if ('flaw' in found) {
-      throw registryFailure('CartridgeUnavailable', `${subject} is not as it was installed: ${found.flaw}`);
+      throw registryFailure(
+        'CartridgeUnavailable',
+        `${subject} is not as it was installed: ${found.flaw}`,
+      );
     }
     if (roots.length === 0) {
       const message = `${subject} is installed unsigned: with no \`keys\` in [registry], no signature is checked`;
@@ -201,5 +204,8 @@ function pinnedBuild(name: string, { version, builds }: Pin): Digest {
 }
 
 function badListing(subject: string, problem: string): Failure {
-  return registryFailure('InvalidManifest', `the registry lists the binary of ${subject} with ${problem}`);
+  return registryFailure(
+    'InvalidManifest',
+    `the registry lists the binary of ${subject} with ${problem}`,
+  );
 }

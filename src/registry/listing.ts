@@ -146,7 +146,11 @@ export class ChannelListing {
     const nameOf = (reference: string): string => url.resolve(reference)?.name ?? 'no valid URL';
     if (nameOf(registryUrl) !== url.name) {
       const message = `the manifest at ${url.name} is that of another registry: its registryUrl is ${nameOf(registryUrl)}`;
-      throw registryFailure('RegistryMismatch', message, 'set `url` in [registry] to that, if it is yours');
+      throw registryFailure(
+        'RegistryMismatch',
+        message,
+        'set `url` in [registry] to that, if it is yours',
+      );
     }
     if (nameOf(fabricUrl) !== fabric.name) {
       const message = `the registry ${url.name} belongs to another fabric: ${nameOf(fabricUrl)}, and not ${fabric.name}`;
@@ -184,5 +188,9 @@ export function entryOf(
   }
   if (version === undefined || ownValue(entry.versions, version)) return entry;
   hint ??= `its versions are ${Object.keys(entry.versions).join(', ')}`;
-  throw registryFailure('CartridgeNotFound', `${channel} has no version ${version} of ${name}`, hint);
+  throw registryFailure(
+    'CartridgeNotFound',
+    `${channel} has no version ${version} of ${name}`,
+    hint,
+  );
 }

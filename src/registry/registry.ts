@@ -94,7 +94,11 @@ export class Registry {
     const manifest = await this.transfers.read(fresh, MAX_MANIFEST_BYTES);
     if (manifest === undefined) {
       const hint = '`url` in [registry] names the manifest itself, as in https://HOST/v2/manifest';
-      throw registryFailure('RegistryUnavailable', `there is no registry at ${url.shown}: not found`, hint);
+      throw registryFailure(
+        'RegistryUnavailable',
+        `there is no registry at ${url.shown}: not found`,
+        hint,
+      );
     }
     const envelope =
       roots.length > 0

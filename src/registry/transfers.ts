@@ -51,7 +51,10 @@ export class Transfers {
   /** Calls `begin` for each attempt, and passes the bytes to its result. False if not found. */
   async get(address: RegistryAddress, begin: () => (bytes: Buffer) => void): Promise<boolean> {
     if (!isPermitted(address.url)) {
-      throw registryFailure('InsecureAddress', `${address.name} is refused: a URL must be ${PERMITTED}`);
+      throw registryFailure(
+        'InsecureAddress',
+        `${address.name} is refused: a URL must be ${PERMITTED}`,
+      );
     }
     if (address.isFile) return this.fromFile(address, begin());
     if (this.offline) {
@@ -104,7 +107,8 @@ export class Transfers {
       const path = fileURLToPath(address.url);
       const stats = statIfExists(path);
       if (stats === undefined) return false;
-      if (!stats.isFile()) throw registryFailure('RegistryUnavailable', `${address.name} is not a file`);
+      if (!stats.isFile())
+        throw registryFailure('RegistryUnavailable', `${address.name} is not a file`);
       for await (const bytes of createReadStream(path)) {
         this.scope.throwIfCancelled();
         take(bytes as Buffer);

@@ -200,7 +200,11 @@ export class Switch {
     );
   }
 
-  private instance(provider: Provider, replica: ReplicaId, primary?: CartridgeInstance): CartridgeInstance {
+  private instance(
+    provider: Provider,
+    replica: ReplicaId,
+    primary?: CartridgeInstance,
+  ): CartridgeInstance {
     const replicas = this.replicas.get(provider) ?? new Map<ReplicaId, CartridgeInstance>();
     let instance = replicas.get(replica);
     if (instance === undefined) {
@@ -208,7 +212,13 @@ export class Switch {
         capacityChanged: () => this.review(),
         peerCall: (request, from) => this.peers.accept(request, from),
       };
-      instance = new CartridgeInstance(this.instances.length, provider, this.settings, events, primary);
+      instance = new CartridgeInstance(
+        this.instances.length,
+        provider,
+        this.settings,
+        events,
+        primary,
+      );
       this.replicas.set(provider, replicas.set(replica, instance));
       this.instances.push(instance);
       if (this.closing !== undefined) instance.close(this.closing).catch(ignore);

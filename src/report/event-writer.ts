@@ -4,7 +4,13 @@ import type { CommandEvent } from '../events/command-events.js';
 import type { Failure } from '../events/failure.js';
 import type { Verdict } from '../events/verdict.js';
 import type { OutputStream } from '../io/output-stream.js';
-import { errorEventRecord, type EventRecord, EventRecords, recordLine, RUN } from './event-records.js';
+import {
+  errorEventRecord,
+  type EventRecord,
+  EventRecords,
+  recordLine,
+  RUN,
+} from './event-records.js';
 import type { RunInfo } from './summary.js';
 
 /** An endless feed may make files without end. */

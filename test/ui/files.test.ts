@@ -36,7 +36,8 @@ async function serve(t, files: Record<string, string | Buffer>) {
     assert.ok(status >= 400 && status < 500, `${status} ${text}`);
     return JSON.parse(text).message;
   };
-  const versionOf = async (path) => ((await served.call(readFile, { path })) as EditableFile).version;
+  const versionOf = async (path) =>
+    ((await served.call(readFile, { path })) as EditableFile).version;
   const list = async (path, limit = 100) =>
     (await served.call(listFolder, { path, limit })).entries.map((entry) => entry.path);
   return { stage, served, refusal, versionOf, list, at: (path) => stage.path(`project/${path}`) };

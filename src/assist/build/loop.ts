@@ -1,5 +1,11 @@
 import { Failure } from '../../events/failure.js';
-import { argumentsOf, type Model, type Reply, type ToolCall, type ModelInput } from '../models/model.js';
+import {
+  argumentsOf,
+  type Model,
+  type Reply,
+  type ToolCall,
+  type ModelInput,
+} from '../models/model.js';
 import { concealed } from '../secrets.js';
 import type { Tool, ToolResult } from '../tools/tool.js';
 import type { Proof } from '../workspace.js';

@@ -53,7 +53,11 @@ export class FleetProxy implements SessionHandler, Transport {
     private readonly submit: Submit,
   ) {
     const write = (bytes: Buffer): boolean => this.later(() => events.data(bytes));
-    this.session = new LinkSession(new Link({ write }, systemClock, DEFAULT_PROTOCOL), folder, this);
+    this.session = new LinkSession(
+      new Link({ write }, systemClock, DEFAULT_PROTOCOL),
+      folder,
+      this,
+    );
   }
 
   write(bytes: Buffer): boolean {

@@ -77,7 +77,9 @@ class Dialler {
     const answered = deferred<boolean>();
     const [attempt, received] = [this.attempts++, link.received];
     const hello = { version: LINK_VERSION, id, resumes, attempt, received, greeting };
-    const socket = connectKeyed(address, key, () => framed.send(RecordKind.HELLO, jsonBytes(hello)));
+    const socket = connectKeyed(address, key, () =>
+      framed.send(RecordKind.HELLO, jsonBytes(hello)),
+    );
     const framed = new FramedSocket(socket);
     const cleanups = [clock.after(ATTEMPT_MS, () => socket.destroy())];
     const settle = (outcome: boolean | Failure): void => {

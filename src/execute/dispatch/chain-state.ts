@@ -11,6 +11,8 @@ import { RateLimiter } from './rate-limiter.js';
 
 /** Under `rate=` a batch must be over within a few ms, or its later calls would start off their times. */
 const PACED_BATCH_DIVISOR = 16;
+/** Enough for some rows to be whole, and few enough to cost little if the step is slow. */
+const TRIAL_ROWS = 8;
 
 /** What the dispatcher knows of one chain, over all the calls of a run. */
 export class ChainState {
@@ -50,11 +52,12 @@ export class ChainState {
    * A map inside a map gives a lone row's results as they come, and only those of several rows whole.
    * So a chain that reads them would never get a first batch if it kept its own map to one row.
    */
-  get needsLargerBatches(): boolean {
+  private get needsLargerBatches(): boolean {
     return this.hasHadLiveInput && !this.limiter && !this.sizers[0]!.hasMeasured;
   }
 
   get batchSize(): number {
+    if (this.needsLargerBatches) return TRIAL_ROWS;
     if (this.limiter) {
       const { size, unit } = this.sizers[0]!;
       return unit * Math.min(this.limiter.maxCalls, Math.ceil(size / unit / PACED_BATCH_DIVISOR));

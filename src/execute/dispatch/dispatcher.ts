@@ -14,9 +14,6 @@ import type { ChainCall, EngineRuntime } from '../runtime.js';
 import { ChainDispatch } from './chain-dispatch.js';
 import { ChainState } from './chain-state.js';
 
-/** Enough for some rows to be whole, and few enough to cost little if the step is slow. */
-const TRIAL_ROWS = 8;
-
 /** Serves chains with the cartridges behind a switch. */
 export class Dispatcher implements EngineRuntime {
   readonly clock: Clock;
@@ -49,16 +46,13 @@ export class Dispatcher implements EngineRuntime {
   }
 
   batchSize(chain: ChainUnit, plan: MachinePlan): number {
-    const state = this.stateOf(chain, plan);
-    return state.needsLargerBatches ? TRIAL_ROWS : state.batchSize;
+    return this.stateOf(chain, plan).batchSize;
   }
 
   async runChain(call: ChainCall): Promise<void> {
     const state = this.stateOf(call.chain, call.plan);
     const startMs = this.clock.now();
-    await new ChainDispatch(call, state, this.relay, () =>
-      this.batchSize(call.chain, call.plan),
-    ).run();
+    await new ChainDispatch(call, state, this.relay).run();
     state.plainSizer.measured(call.rows.length, this.clock.now() - startMs);
   }
 

@@ -54,7 +54,11 @@ function stagesOf(shape: BlockShape): readonly BlockShape[] {
 }
 
 /** Two adjacent stages, without the emitter or collector between them if it is redundant. */
-function paired(first: BlockShape, second: BlockShape, options: OptimizeOptions): readonly BlockShape[] {
+function paired(
+  first: BlockShape,
+  second: BlockShape,
+  options: OptimizeOptions,
+): readonly BlockShape[] {
   if (
     isContextFree(first) &&
     givesOutput(first) &&

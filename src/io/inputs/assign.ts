@@ -90,7 +90,8 @@ async function assignUnnamed(
 
   // A stream has no type to go by, so it gets the input that the files leave.
   for (const part of parts.filter((each) => !('source' in each))) {
-    for (const [name, share] of await distributeFiles(part, open, machine)) add(bindings, name, share);
+    for (const [name, share] of await distributeFiles(part, open, machine))
+      add(bindings, name, share);
   }
   for (const part of parts.filter((each) => 'source' in each)) {
     const left = [...open.keys()].filter((name) => !bindings.has(name));

@@ -17,7 +17,10 @@ export class FunctionCaller {
   private readonly kinds: Kinds;
   private readonly thread: Remote['thread'];
   /** For a request: the generator that `many` has left unfinished, with what it has yielded. */
-  private readonly unfinished = new WeakMap<CallContext, [PythonTask, PythonMessage<PythonReply>]>();
+  private readonly unfinished = new WeakMap<
+    CallContext,
+    [PythonTask, PythonMessage<PythonReply>]
+  >();
 
   constructor(
     private readonly name: string,

@@ -27,7 +27,9 @@ export async function loadPython(
   const module = new PythonModule(python, () => new Interpreter(program, path), kinds);
   const spec: CartridgeSpec = {
     name: parse(path).name,
-    caps: Object.fromEntries(caps.map(([name, cap]) => [name, new FunctionCaller(name, cap, module).spec])),
+    caps: Object.fromEntries(
+      caps.map(([name, cap]) => [name, new FunctionCaller(name, cap, module).spec]),
+    ),
     pools: poolsOf(pools),
     startsSlowly: true,
     close: () => module.close(),

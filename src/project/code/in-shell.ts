@@ -156,7 +156,13 @@ function packageScripts(found: References, words: readonly string[], cwd: string
   }
 }
 
-function addOperand(found: References, word: Word, option: string, use: FileUse, cwd: string): void {
+function addOperand(
+  found: References,
+  word: Word,
+  option: string,
+  use: FileUse,
+  cwd: string,
+): void {
   const { text, isGlob } = word;
   const [, label = option, value = text] = /^([\w-]+)=(.*)/s.exec(text) ?? [];
   if (label === 'PATH' || label === 'PYTHONPATH') {

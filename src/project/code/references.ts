@@ -2,7 +2,14 @@ import { readdirSync } from 'node:fs';
 import { delimiter, dirname, join, normalize, resolve } from 'node:path';
 
 import { below } from '../../io/paths.js';
-import { isSystemPath, type Language, languageOfName, joinAsWritten, statsOf, UNKNOWN } from './names.js';
+import {
+  isSystemPath,
+  type Language,
+  languageOfName,
+  joinAsWritten,
+  statsOf,
+  UNKNOWN,
+} from './names.js';
 
 export interface Script {
   readonly text: string;

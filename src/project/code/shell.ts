@@ -98,7 +98,10 @@ export class ShellScanner {
     const names = operands.filter((text) => !/^-./.test(text));
     if (name === 'cd' || name === 'pushd' || name === 'popd') {
       const [to = '-'] = names;
-      [this.formerCwd, this.cwd] = [this.cwd, to === '-' ? this.formerCwd : joinAsWritten(this.cwd, to)];
+      [this.formerCwd, this.cwd] = [
+        this.cwd,
+        to === '-' ? this.formerCwd : joinAsWritten(this.cwd, to),
+      ];
       return;
     }
     const set = name === 'for' ? names.slice(0, 1) : name === 'read' ? names : [];

@@ -47,5 +47,9 @@ async function cartridgeFor(source: RegistrySource, word: string): Promise<strin
   // Asked for an unknown cartridge, the listing says so, and suggests a name.
   if (found === undefined || 'name' in found) return found?.name ?? word;
   const what = 'aliases' in found ? 'a cap that is served here already' : 'a type';
-  throw registryFailure('CartridgeNotFound', `\`${word}\` is ${what}`, 'give the name of a cartridge');
+  throw registryFailure(
+    'CartridgeNotFound',
+    `\`${word}\` is ${what}`,
+    'give the name of a cartridge',
+  );
 }

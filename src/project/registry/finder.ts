@@ -100,7 +100,11 @@ export class Finder {
     const offered = ranked(offers, urn) ?? named(offers, name) ?? named(yanked, name);
     if (offered !== undefined) return anyVersion(offered);
     const message = `the fabric defines \`${name}\`, but no cartridge in the ${this.registry.installRoot.channel} channel serves it`;
-    throw registryFailure('CartridgeNotFound', message, `give --dev-bin one that serves ${urn.toString()}`);
+    throw registryFailure(
+      'CartridgeNotFound',
+      message,
+      `give --dev-bin one that serves ${urn.toString()}`,
+    );
   }
 
   /** A fabric is not signed, so it cannot give another meaning to a name that a signed registry has. */

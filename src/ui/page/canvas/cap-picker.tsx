@@ -11,7 +11,13 @@ import { summaryOf } from './machine-drawing.js';
 import type { InsertionPoint } from './machine-edits.js';
 
 /** Adds a step with one of the caps that fit a place. */
-export function CapPicker({ place, onClose }: { place: InsertionPoint; onClose: () => void }): ReactNode {
+export function CapPicker({
+  place,
+  onClose,
+}: {
+  place: InsertionPoint;
+  onClose: () => void;
+}): ReactNode {
   const { path, machine, apply } = useEditing();
   const { isTrusted } = useSession();
   const [source, setSource] = useState(place.source);

@@ -35,7 +35,10 @@ export function renamedIn(selection: Selection, from: string, to: string): Selec
 }
 
 /** Where a step is added: after the selection, or else after the only result. */
-export function placeAfter({ drawing }: MachineDrawing, selection: Selection | undefined): InsertionPoint {
+export function placeAfter(
+  { drawing }: MachineDrawing,
+  selection: Selection | undefined,
+): InsertionPoint {
   switch (selection?.kind) {
     case 'step':
       return { source: selection.drawn.outputs[0]?.id };

@@ -1,7 +1,13 @@
 import { type ReactNode, useState } from 'react';
 
 import type { PlanJson } from '../../../plan/json.js';
-import { type Launch, launchRun, launchWords, type BooleanFlag, BOOLEAN_FLAGS } from '../../api/launch.js';
+import {
+  type Launch,
+  launchRun,
+  launchWords,
+  type BooleanFlag,
+  BOOLEAN_FLAGS,
+} from '../../api/launch.js';
 import { call } from '../common/client.js';
 import { useEditedMachine } from '../editor/edited-machine.js';
 import { PathInput, Switches, ValuesField, type Variables, VariablesField } from './fields.js';

@@ -8,7 +8,13 @@ const JSON_TOKEN = /("[^"\\]*(?:\\.[^"\\]*)*":?|[^\s"[\]{},]+)/;
 const scrollTo = (row: HTMLElement | null): void => row?.scrollIntoView({ block: 'center' });
 
 /** `marked` is the number of the row that was asked for. */
-export function Rows({ page, marked }: { page: ViewerPage; marked: number | undefined }): ReactNode {
+export function Rows({
+  page,
+  marked,
+}: {
+  page: ViewerPage;
+  marked: number | undefined;
+}): ReactNode {
   const { view, columns, moreColumns, rows } = page;
   const isTable = view === 'table';
   if (rows.length === 0 && !isTable) return <p className="muted viewer-note">It is empty.</p>;

@@ -19,7 +19,10 @@ const { compare } = new Intl.Collator('en', { numeric: true });
 
 /** Lists and searches the project's folders. Hidden files, and links that lead out, are left out. */
 export class Folders {
-  private readonly large = new Map<string, { entries: FolderEntry[]; mtimeMs: number; until: number }>();
+  private readonly large = new Map<
+    string,
+    { entries: FolderEntry[]; mtimeMs: number; until: number }
+  >();
 
   constructor(private readonly root: string) {}
 

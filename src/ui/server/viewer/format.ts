@@ -21,5 +21,8 @@ export interface Format {
   /** The whole rows of a raw text that starts with one. It ends early at one that it cannot read. */
   rows(text: string, isEnd: boolean, depth: number): Iterable<ScannedRow>;
   /** Names the cells of a page's rows. Undefined if they make no table. */
-  table?(rows: readonly (readonly string[])[], decode: (raw: string) => string): PageTable | undefined;
+  table?(
+    rows: readonly (readonly string[])[],
+    decode: (raw: string) => string,
+  ): PageTable | undefined;
 }
