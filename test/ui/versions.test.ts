@@ -71,6 +71,51 @@ test('a log follows renames, and shows neither other files nor hidden ones', asy
     assert.equal((await served.ask(getFileLog, { path })).status, 400);
 });
 
+test('a log has the versions that merges made, and those of each branch under any name', async (t) => {
+  const { stage, served, git, commit, log } = await open(t);
+  await served.trusted();
+  const edit = (path: string, word: string, to = word.toUpperCase()) =>
+    commit(to, { [path]: stage.read(path).replace(word, to) });
+  const rename = (from: string, to: string) => (git('mv', from, to), git('commit', '-m', to));
+  commit('First', { a: LINES.repeat(3) });
+  git('switch', '-c', 'side');
+  edit('a', 'one', 'theirs');
+  git('switch', 'main');
+  edit('a', 'one', 'ours');
+  assert.throws(() => git('merge', 'side'));
+  const resolved = LINES.repeat(3).replace('one', 'both');
+  commit('Resolve', { a: resolved });
+
+  git('switch', '-C', 'side');
+  rename('a', 'b');
+  edit('b', 'three');
+  git('switch', 'main');
+  edit('a', 'five');
+  git('merge', 'side', '-m', 'Join');
+
+  git('switch', '-C', 'side');
+  commit('Other', { other: '' });
+  git('switch', 'main');
+  git('merge', '--no-ff', 'side', '-m', 'Makes no version');
+  git('switch', 'side');
+  commit('Another', { other: '1' });
+  git('switch', 'main');
+  git('merge', '--no-commit', 'side');
+  rename('b', 'c');
+
+  const commits = await log('c');
+  const subjects = commits.map(({ subject }) => subject);
+  assert.deepEqual([...subjects.slice(0, 2), subjects.at(-1)], ['c', 'Join', 'First']);
+  assert.equal(subjects.toSorted().join(), 'FIVE,First,Join,Resolve,THREE,b,c,ours,theirs');
+  const at = (subject: string) => ({ path: 'c', commit: commits[subjects.indexOf(subject)].id });
+  assert.deepEqual(await served.call(getVersion, at('Join')), {
+    before: resolved.replace('five', 'FIVE'),
+    after: stage.read('c'),
+  });
+  assert.deepEqual(await served.call(restoreVersion, at('Resolve')), {});
+  assert.equal(stage.read('c'), resolved);
+});
+
 test('a log shows nothing of a similar file outside the project', async (t) => {
   const { served, commit, log } = await open(t);
   commit('Outside', { '../private.txt': `${LINES}KEY=1\n` });
