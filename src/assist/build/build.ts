@@ -68,7 +68,7 @@ export async function build(options: BuildOptions): Promise<BuildResult> {
   const bounds = new Bounds({ ...options, maxRounds }, signal);
   const scratch = new Scratch(folder);
   try {
-    await scratch.fill(samples);
+    await scratch.fill(samples, signal);
     const [names, { files, data, omitted }] = [samples.map(({ name }) => name), scratch];
     const workspace = new Workspace({
       folder: scratch.folder,
@@ -119,7 +119,7 @@ async function draftAndChange(
     for (let request = first; ;) {
       const proof = await work(conversation, concealed(request));
       const { machine, test, sample, result, notes } = proof;
-      const shown = { machine, test, sample, result, notes, changes: review.changes() };
+      const shown = { machine, test, sample, result, notes, changes: await review.changes() };
       draft = shown;
       const text = await bounds.untimed(() => askForChange?.(shown));
       signal?.throwIfAborted();

@@ -1,5 +1,5 @@
-import { lstatSync, readFileSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, lstatSync, readFileSync, rmdirSync, rmSync, unlinkSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 
 import { Failure, toFailure } from '../../events/failure.js';
 import { isPathIn } from '../../io/path-in.js';
@@ -19,14 +19,50 @@ export interface Change {
   readonly isTestData: boolean;
 }
 
-/** Writes all the changes, or none if one would replace anything but what the model was given. */
+/**
+ * Writes all the changes, or none: if one cannot be written, or would replace anything but what the
+ * model was given.
+ */
 export function writeChanges(changes: readonly Change[], folder: string): void {
   const pending = changes.filter((change) => isPending(change, folder));
-  for (const { path, before, after } of pending) {
-    const target = join(folder, path);
-    if (!after) rmSync(target);
-    else if (before) rewrite(target, after);
-    else writeAtomically(target, after);
+  const undos: (() => void)[] = [];
+  try {
+    for (const { path, before, after } of pending) {
+      const target = join(folder, path);
+      if (!after) {
+        const mode = lstatSync(target).mode & 0o7777;
+        unlinkSync(target);
+        undos.push(() => writeAtomically(target, before!, { mode }));
+      } else if (before) {
+        rewrite(target, after);
+        undos.push(() => rewrite(target, before));
+      } else {
+        for (const made of missingFolders(dirname(target)))
+          undos.push(() => existsSync(made) && rmdirSync(made));
+        writeAtomically(target, after);
+        undos.push(() => rmSync(target));
+      }
+    }
+  } catch (thrown) {
+    const { kind, class: blame, message } = toFailure(thrown);
+    const problems = undos.reverse().flatMap(problemsOf);
+    const outcome =
+      problems.length > 0 ? 'and not all could be put back' : 'so nothing was written';
+    throw new Failure({ kind, class: blame, message: `${message}, ${outcome}`, context: problems });
+  }
+}
+
+/** The outermost first. */
+function missingFolders(folder: string): string[] {
+  return existsSync(folder) ? [] : [...missingFolders(dirname(folder)), folder];
+}
+
+function problemsOf(undo: () => void): string[] {
+  try {
+    undo();
+    return [];
+  } catch (thrown) {
+    return [toFailure(thrown).message];
   }
 }
 

@@ -38,7 +38,7 @@ export class Review {
     this.tests = testsIn(CONFIG, () => tomlTextOf(join(scratch.folder, CONFIG)));
   }
 
-  changes(): Change[] {
+  changes(): Promise<Change[]> {
     const { written, tests } = this.workspace;
     const saved = [...tests.values()].flatMap(({ paths }) => paths);
     return this.scratch.changes([...written.texts.keys(), ...saved]);
@@ -48,7 +48,7 @@ export class Review {
     const proof = await this.workspace.proof(signal);
     if (!proof.isProven) return proof;
     try {
-      const changes = this.changes();
+      const changes = await this.changes();
       const leak = changes.find(
         ({ before, after }) => after && holdsSecret(after) && !(before && holdsSecret(before)),
       );

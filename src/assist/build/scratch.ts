@@ -61,7 +61,7 @@ export class Scratch {
     return [...this.sources.keys()];
   }
 
-  async fill(samples: readonly SampleFile[]): Promise<void> {
+  async fill(samples: readonly SampleFile[], signal: AbortSignal | undefined): Promise<void> {
     const { project, folder } = this;
     makeFolder(folder);
     const found = statIfExists(project);
@@ -70,7 +70,7 @@ export class Scratch {
     if (!found) return;
     const isSample = (path: string): boolean =>
       samples.some(({ name }) => below(name, `${path}/`) !== undefined);
-    const { sources, data, omitted } = await projectFilesOf(project, isSample);
+    const { sources, data, omitted } = await projectFilesOf(project, isSample, signal);
     for (const name of sources)
       this.sources.set(
         name,
@@ -96,10 +96,10 @@ export class Scratch {
   }
 
   /** `written` are the files that the tools have made. They count wherever they lie. */
-  changes(written: Iterable<string>): Change[] {
+  async changes(written: Iterable<string>): Promise<Change[]> {
     const isCopy = (path: string): boolean =>
       !below(this.folder, realPath(join(this.folder, path)));
-    const paths = new Set([...filesIn(this.folder, true), ...this.sources.keys(), ...written]);
+    const paths = new Set([...(await filesIn(this.folder)), ...this.sources.keys(), ...written]);
     const changes = [...paths].flatMap((path) => {
       if (this.samples.has(path) || isCopy(path)) return [];
       const [before, file] = [this.sources.get(path), join(this.folder, path)];

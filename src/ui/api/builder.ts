@@ -44,7 +44,9 @@ export type BuildState =
       readonly is: 'send';
       readonly files: readonly string[];
       readonly data: readonly string[];
+      /** Only the first, of `omittedCount`. */
       readonly omitted: readonly string[];
+      readonly omittedCount: number;
     }
   | {
       readonly is: 'run';

@@ -24,7 +24,11 @@ export function Question({ stateId, state }: QuestionProps): ReactNode {
           <p className="muted">Nothing has been sent yet.</p>
           <Names names={state.files} />
           <Others names={state.data} title="Hidden from the model, but open to code that runs" />
-          <Others names={state.omitted} title="Not copied, so a try that needs them fails" />
+          <Others
+            names={state.omitted}
+            count={state.omittedCount}
+            title="Not copied, so a try that needs them fails"
+          />
         </>
       ) : (
         <>
@@ -58,14 +62,15 @@ function Names({ names }: { names: readonly string[] }): ReactNode {
   return <pre className="builder-code builder-names">{names.join('\n')}</pre>;
 }
 
-function Others({ names, title }: { names: readonly string[]; title: string }): ReactNode {
+function Others(props: { names: readonly string[]; count?: number; title: string }): ReactNode {
+  const { names, count = names.length, title } = props;
   if (names.length === 0) return null;
   return (
     <details>
       <summary>
-        {title} ({names.length})
+        {title} ({count})
       </summary>
-      <Names names={names} />
+      <Names names={count > names.length ? [...names, '…'] : names} />
     </details>
   );
 }

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import type { BuildOptions, Draft } from '../../../assist/build/build.js';
 import { writeChanges } from '../../../assist/build/changes.js';
 import type { BuildEvent } from '../../../assist/build/events.js';
+import { MAX_FILES } from '../../../assist/build/project-files.js';
 import { Failure, toFailure, usage } from '../../../events/failure.js';
 import type { BuildState, ShownBuild } from '../../api/builder.js';
 import { BuildLog, shownCode, shownDraft } from './shown.js';
@@ -116,7 +117,8 @@ export class BuildSession {
           const paths = {
             files: inProject(files),
             data: inProject(data),
-            omitted: inProject(omitted),
+            omitted: inProject(omitted.slice(0, MAX_FILES)),
+            omittedCount: omitted.length,
           };
           return (await this.ask({ is: 'send', ...paths })) === true;
         },
