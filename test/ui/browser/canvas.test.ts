@@ -95,6 +95,30 @@ test('wires are dragged to a port or to a card, and removed', async (t) => {
   await saves(rewired.replace('"a"', 'loud'));
 });
 
+test('no cycle is offered or wired, and the keyboard chooses a wire', async (t) => {
+  const start = `a -> lower -> b
+b -> upper -> c
+(c, pattern=a) -> replace -> d
+a -> words{after=c} -> e
+a -> lines -> f
+`;
+  const { page, canvas, vertex, port, drag, form, saves } = await openCanvas(t, start);
+  await drag(port('step c', 'source'), port('step b', 'target'));
+  await canvas.getByRole('alert').getByText('would make a cycle').waitFor();
+  await vertex('step b').click();
+  assert.deepEqual(await form.locator('optgroup option').allTextContents(), ['f', 'a']);
+
+  await vertex('step d').click();
+  for (const node of ['c', 'a', 'c']) {
+    await page.keyboard.press('w');
+    await form.getByRole('heading', { name: `${node} → replace` }).waitFor();
+  }
+  await page.keyboard.press('w');
+  await canvas.getByText('wire from a to step d').waitFor({ state: 'attached' });
+  await page.keyboard.press('Delete');
+  await saves(start.replace('(c, pattern=a)', 'c'));
+});
+
 test('an empty machine is built with the keyboard alone', async (t) => {
   const { page, canvas, vertex, form, saves, drawn } = await openCanvas(t, '# Counts words\n');
   const { keyboard } = page;

@@ -5,7 +5,7 @@ import type { ArgumentValue } from '../../../notation/edit.js';
 import type { ArgumentJson } from '../../../plan/json.js';
 import { fullType, shortType } from './drawing.js';
 import { useEditing } from './editing.js';
-import type { MachineStep } from './machine-drawing.js';
+import { type MachineStep, nodesAfter } from './machine-drawing.js';
 import { TextField } from './text-field.js';
 
 /** The other options in a menu of nodes. A node's name has no spaces, so none can clash. */
@@ -20,12 +20,11 @@ interface ArgumentProps {
 /** One argument of a step, which reads nodes or has a constant. */
 export function ArgumentField({ drawn, arg, description }: ArgumentProps): ReactNode {
   const { machine, apply } = useEditing();
-  const [{ step, inputs, outputs }, id] = [drawn, useId()];
+  const [{ step, inputs }, id] = [drawn, useId()];
   const name = arg.name || 'input';
   const wired = inputs.find((port) => port.id === arg.name)?.nodes ?? [];
-  const nodes = machine.drawing.vertices.flatMap((vertex) =>
-    vertex.outputs.flatMap((port) => (outputs.some(({ id }) => id === port.id) ? [] : port.id)),
-  );
+  const nodes = machine.drawing.vertices.flatMap(({ outputs }) => outputs.map(({ id }) => id));
+  const later = nodesAfter(machine, drawn);
   const set = (value: ArgumentValue | undefined): boolean =>
     apply((edits) => edits.set(step, arg.name, value));
   const choose = (node: string | undefined, choice: string): boolean => {
@@ -45,9 +44,11 @@ export function ArgumentField({ drawn, arg, description }: ArgumentProps): React
     >
       {!node && <option value="">{prompt}</option>}
       <optgroup label="Nodes">
-        {nodes.map((each) => (
-          <option key={each}>{each}</option>
-        ))}
+        {nodes
+          .filter((each) => each === node || !later.has(each))
+          .map((each) => (
+            <option key={each}>{each}</option>
+          ))}
       </optgroup>
       {[NEW_INPUT, ...more].map((each) => (
         <option key={each}>{each}</option>

@@ -3,7 +3,7 @@ import './canvas.css';
 import { Plus, Workflow } from 'lucide-react';
 import { type KeyboardEvent, type ReactNode, useEffect, useRef, useState } from 'react';
 
-import { Failure } from '../../../events/failure.js';
+import { Failure, usage } from '../../../events/failure.js';
 import { renameNode } from '../../../notation/edit.js';
 import type { Problem } from '../../api/analysis.js';
 import { Empty, ErrorNotice } from '../common/messages.js';
@@ -11,9 +11,10 @@ import { type EditedMachine, useEditedMachine } from '../editor/edited-machine.j
 import { CapPicker } from './cap-picker.js';
 import { type Edit, type Editing, EditingContext } from './editing.js';
 import { Graph, type WireEnd } from './graph.js';
+import { nodesAfter } from './machine-drawing.js';
 import { MachineEdits, type InsertionPoint } from './machine-edits.js';
 import { SelectionPanel } from './selection-panel.js';
-import { placeAfter, selectionOf } from './selection.js';
+import { nextWire, placeAfter, selectionOf } from './selection.js';
 import { useMachineDrawing } from './use-machine-drawing.js';
 import { useSelection } from './use-selection.js';
 import { waysToRead, type WireChoice, WireDialog } from './wire-dialog.js';
@@ -86,6 +87,10 @@ function AnalysedCanvas({
       const [source] = drawn.inputs.find((port) => port.id === argument)?.nodes ?? [];
       return addAt({ source, reader: { step: drawn.step, argument: argument!, node: source } });
     }
+    if (nodesAfter(machine, drawn).has(node)) {
+      const message = `that would make a cycle, since \`${node}\` comes after \`${drawn.name}\``;
+      return setRefusal({ failure: usage(message), text });
+    }
     const readings = waysToRead(drawn, node, argument);
     if (readings.length > 1) setChoice({ node, readings });
     else if (readings[0]) apply((edits) => edits.wire(readings[0]!, node));
@@ -100,6 +105,7 @@ function AnalysedCanvas({
       (key === 'y' || event.shiftKey ? redo : undo)();
     } else if (!isOnGraph) return;
     else if (key === 'a') add();
+    else if (key === 'w') choose(nextWire(machine, id) ?? id);
     else if (key === 'delete' || key === 'backspace') remove?.();
     else if (key === 'enter') focus('.selection-panel .stack :is(textarea, select, button)');
     else if (key === 'f2') (focus('[data-name]') as HTMLTextAreaElement | null)?.select();

@@ -66,6 +66,11 @@ export function vertexId(kind: Vertex['kind'], name: string, earlier = 0): strin
   return earlier === 0 ? `${kind} ${name}` : `${kind} ${name} ${earlier}`;
 }
 
+/** The index of the vertex with this id, or of the one that the wire with this id leads to. */
+export function vertexAt({ vertices, wires }: Drawing, id: string | undefined): number {
+  return wires.find((wire) => wire.id === id)?.to ?? vertices.findIndex((each) => each.id === id);
+}
+
 /** The name of the step that an id stands for, if it is a step's. */
 export function stepIn(id: string | undefined): string | undefined {
   return /^step (\S+)( \d+)?$/.exec(id ?? '')?.[1];

@@ -21,7 +21,7 @@ import {
 } from 'react';
 
 import { ErrorNotice } from '../common/messages.js';
-import type { Drawing } from './drawing.js';
+import { type Drawing, vertexAt } from './drawing.js';
 import { EDGE_TYPES, NODE_TYPES } from './elements.js';
 import {
   type BoxNode,
@@ -119,7 +119,8 @@ const PlacedGraph = memo(({ placed, selected, handlers, canEdit }: PlacedProps):
     onMoved();
     act().catch(reportError);
   };
-  const current = vertices.findIndex(({ id }) => id === selected);
+  const current = vertexAt(placed.drawing, selected);
+  const wire = edges.find(({ id }) => id === selected);
 
   function onKeyDown(event: KeyboardEvent): void {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
@@ -150,7 +151,7 @@ const PlacedGraph = memo(({ placed, selected, handlers, canEdit }: PlacedProps):
   return (
     <ReactFlow<VertexNode | BoxNode, WireEdge>
       tabIndex={0}
-      aria-label="Graph. The arrow keys choose a step."
+      aria-label={`Graph. The arrow keys choose a step${canEdit ? ', and W a wire into it' : ''}.`}
       onKeyDown={onKeyDown}
       nodes={nodes}
       edges={edges}
@@ -182,8 +183,10 @@ const PlacedGraph = memo(({ placed, selected, handlers, canEdit }: PlacedProps):
     >
       <Background gap={18} color="var(--border)" size={1.5} />
       <p className="graph-announcement" aria-live="polite">
-        {vertices[current] &&
-          `${selected}: ${vertices[current].problem ?? vertices[current].title}`}
+        {wire
+          ? `wire from ${wire.ariaLabel}`
+          : vertices[current] &&
+            `${selected}: ${vertices[current].problem ?? vertices[current].title}`}
       </p>
       <Panel position="top-right" className="graph-buttons">
         {buttons.map((button) => (

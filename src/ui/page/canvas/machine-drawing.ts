@@ -80,6 +80,20 @@ export function drawMachine(
   return { text, steps, drawing: connect(steps, plan), problems };
 }
 
+/** The nodes that come of a step, or wait for it. For it to read one would make a cycle. */
+export function nodesAfter({ steps, drawing }: MachineDrawing, { step }: MachineStep): Set<string> {
+  const reached = new Set([steps.findIndex((each) => each.step.span === step.span)]);
+  const nodes = new Set<string>();
+  for (const index of reached) {
+    const drawn = steps[index];
+    // An included machine may make each of its outputs from other inputs.
+    if (!drawn || (drawn.step.cap === null && drawn.outputs.length > 1)) continue;
+    for (const { id } of drawn.outputs) nodes.add(id);
+    for (const { from, to } of drawing.wires) if (from === index) reached.add(to);
+  }
+  return nodes;
+}
+
 /** A cap with no description of its own has its name as one. */
 export function summaryOf(cap: CapFacts | undefined): string | undefined {
   return (

@@ -1,4 +1,4 @@
-import type { Port, Vertex } from './drawing.js';
+import { type Port, type Vertex, vertexAt } from './drawing.js';
 import type { MachineDrawing, MachineStep } from './machine-drawing.js';
 import type { InsertionPoint, Reading } from './machine-edits.js';
 
@@ -22,6 +22,16 @@ export function selectionOf(
   const wire = drawing.wires.find((each) => each.id === id);
   const reader = wire && steps[wire.to];
   return reader && wire.ports && { kind: 'wire', reading: { step: reader.step, ...wire.ports } };
+}
+
+/** The first wire into the step with this id. For a wire's id, the next one into the same step. */
+export function nextWire(
+  { steps, drawing }: MachineDrawing,
+  id: string | undefined,
+): string | undefined {
+  const reader = vertexAt(drawing, id);
+  const wires = drawing.wires.filter(({ to, ports }) => to === reader && ports && steps[to]);
+  return (wires[wires.findIndex((wire) => wire.id === id) + 1] ?? wires[0])?.id;
 }
 
 /** The selection as it will be drawn once a node has its new name. */
