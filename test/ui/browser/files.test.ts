@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict';
-import { existsSync, renameSync, rmSync } from 'node:fs';
+import { existsSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { test } from 'node:test';
 
 import type { Page } from 'playwright-core';
 
+import { Stage } from '../../support/stage.js';
 import { openProject } from './browser.js';
 
 const button = (page: Page, name: string) => page.getByRole('button', { name, exact: true });
@@ -172,4 +173,34 @@ test('files are uploaded by the button or a drop, and a CSV is shown as a table'
 
   await page.getByRole('button', { name: 'Table' }).click();
   await page.getByRole('columnheader', { name: 'city' }).waitFor();
+});
+
+test('a dropped folder is uploaded whole, but for its hidden files', async (t) => {
+  const { page, stage } = await openProject(t, { 'in/taken.txt': 'mine' }, '/files');
+  // A browser gives a folder's entries a hundred at a time.
+  const many = Array.from({ length: 105 }, (_, at) => [`in/many/${at}`, `${at}`]);
+  const wanted = { ...Object.fromEntries(many), 'in/a b/é 100% #1?.txt': '', 'loose.txt': 'x' };
+  const desktop = new Stage(t);
+  desktop.write({ ...wanted, 'in/taken.txt': 'theirs', 'in/.git/HEAD': '', '.env': 'KEY=1' });
+  symlinkSync('gone', desktop.path('in/broken'));
+  const devTools = await page.context().newCDPSession(page);
+  async function drop(...names: string[]) {
+    const data = {
+      items: [],
+      files: names.map((name) => desktop.path(name)),
+      dragOperationsMask: 1,
+    };
+    for (const type of ['dragEnter', 'dragOver', 'drop'] as const)
+      await devTools.send('Input.dispatchDragEvent', { type, x: 640, y: 400, data });
+  }
+  const dialog = page.getByRole('dialog', { name: 'Upload files' });
+  await button(page, 'in').waitFor();
+  await drop('in', '.env');
+  await dialog.getByText('and 7 more files').waitFor();
+  await drop('loose.txt');
+  await dialog.getByText('and 8 more files').waitFor();
+  await dialog.getByRole('button', { name: 'Upload', exact: true }).click();
+  await dialog.getByText('in/taken.txt already exists').waitFor();
+  await dialog.getByText('107 files uploaded').waitFor();
+  assert.deepEqual(stage.files('.'), { ...wanted, 'in/taken.txt': 'mine' });
 });

@@ -12,7 +12,7 @@ import { FileList } from './file-list.js';
 import { EditedMachineContext } from './edited-machine.js';
 import { BuilderPanel } from './panels.js';
 import { UneditedFile } from './unedited-file.js';
-import { dropHandlers, type Upload, UploadDialog } from './upload.js';
+import { dropHandlers, joined, type Upload, UploadDialog } from './upload.js';
 import { useMachine } from './use-machine.js';
 import { useOpenFile } from './use-open-file.js';
 import { Welcome } from './welcome.js';
@@ -51,7 +51,10 @@ export function FilesScreen(): ReactNode {
 
   return (
     <EditedMachineContext value={machine}>
-      <div className="files-screen" {...dropHandlers(setUploads)}>
+      <div
+        className="files-screen"
+        {...dropHandlers((more) => setUploads((chosen) => joined(chosen, more)))}
+      >
         {showsList && <FileList open={path ?? ''} onAction={setAction} onUpload={onUpload} />}
         <div className="editor">
           <header className="toolbar row">

@@ -9,11 +9,13 @@ import { refresh } from '../common/queries.js';
 
 const LIMIT = `${MAX_UPLOAD_BYTES >> 20} MiB`;
 const MAX_LISTED = 100;
+const UNREADABLE = 'the browser cannot read it';
 
 export interface Upload {
   /** With its folders, if a folder was dropped. */
   readonly name: string;
-  readonly file: File;
+  /** Undefined if the browser cannot read it. */
+  readonly file: File | undefined;
   /** Why it was not uploaded. */
   readonly problem?: string;
 }
@@ -39,19 +41,32 @@ export function dropHandlers(onDrop: (uploads: Upload[]) => void): ComponentProp
   };
 }
 
-/** Hidden files are left out, since the page never writes one. */
+/** A later file takes the place of one with its name. The page never writes a hidden one. */
+export function joined(chosen: readonly Upload[] | undefined, more: readonly Upload[]): Upload[] {
+  const all = [...(chosen ?? []), ...more].filter(({ name }) => !name.startsWith('.'));
+  return [...new Map(all.map((each) => [each.name, each])).values()];
+}
+
+/** What cannot be read is listed too, so that it is not left out in silence. */
 async function filesIn(entry: FileSystemEntry): Promise<Upload[]> {
   if (entry.name.startsWith('.')) return [];
-  if (entry.isFile) {
-    const file = await new Promise<File>((...ends) => (entry as FileSystemFileEntry).file(...ends));
-    return [{ name: entry.fullPath.slice(1), file }];
-  }
-  const reader = (entry as FileSystemDirectoryEntry).createReader();
-  const found: Upload[][] = [];
-  for (;;) {
-    const some = await new Promise<FileSystemEntry[]>((...ends) => reader.readEntries(...ends));
-    if (some.length === 0) return found.flat();
-    found.push(...(await Promise.all(some.map(filesIn))));
+  const name = entry.fullPath.slice(1);
+  try {
+    if (entry.isFile) {
+      const file = await new Promise<File>((...ends) =>
+        (entry as FileSystemFileEntry).file(...ends),
+      );
+      return [{ name, file }];
+    }
+    const reader = (entry as FileSystemDirectoryEntry).createReader();
+    const found: Upload[][] = [];
+    for (;;) {
+      const some = await new Promise<FileSystemEntry[]>((...ends) => reader.readEntries(...ends));
+      if (some.length === 0) return found.flat();
+      found.push(...(await Promise.all(some.map(filesIn))));
+    }
+  } catch {
+    return [{ name, file: undefined, problem: UNREADABLE }];
   }
 }
 
@@ -80,8 +95,16 @@ export function UploadDialog({ folder, uploads, onChange, onClose }: Props): Rea
         }
       }
       await refresh(listFolder, findFiles);
+      return { tried: new Set(uploads), left };
+    },
+    // By now, `uploads` also has the files that were dropped meanwhile.
+    onSuccess: ({ tried, left }) => {
       if (stopping.signal.aborted) return;
-      if (left.length > 0) onChange(left);
+      const rest = joined(
+        left,
+        uploads.filter((each) => !tried.has(each)),
+      );
+      if (rest.length > 0) onChange(rest);
       else onClose();
     },
   });
@@ -91,7 +114,7 @@ export function UploadDialog({ folder, uploads, onChange, onClose }: Props): Rea
       <form className="stack" onSubmit={(event) => (event.preventDefault(), mutate())}>
         <p className="muted">
           Choose files, or drop files and folders here. Each may have up to {LIMIT}. No file in the
-          project is replaced.
+          project is replaced, and hidden files are left out.
         </p>
         <input
           type="file"
@@ -99,13 +122,18 @@ export function UploadDialog({ folder, uploads, onChange, onClose }: Props): Rea
           aria-label="Files to upload"
           disabled={isPending}
           onChange={({ target }) =>
-            onChange([...target.files!].map((file) => ({ name: file.name, file })))
+            onChange(
+              joined(
+                uploads,
+                [...target.files!].map((file) => ({ name: file.name, file })),
+              ),
+            )
           }
         />
         <ul className="uploads" aria-label="Chosen files">
           {uploads.slice(0, MAX_LISTED).map(({ name, file, problem }, at) => (
             <li key={at}>
-              {name} <small>{size(file.size)}</small>
+              {name} <small>{file && size(file.size)}</small>
               {problem && (
                 <p className="notice" data-tone="danger" role="alert">
                   {problem}
@@ -142,7 +170,8 @@ export function UploadDialog({ folder, uploads, onChange, onClose }: Props): Rea
 }
 
 /** The server checks this too, but a browser may miss a refusal that comes while it is sending. */
-async function send(path: string, file: File, signal: AbortSignal): Promise<void> {
+async function send(path: string, file: File | undefined, signal: AbortSignal): Promise<void> {
+  if (!file) throw new Error(UNREADABLE);
   if (file.size > MAX_UPLOAD_BYTES) throw new Error(`it is larger than ${LIMIT}`);
   const found = await call(readFile, { path }, signal);
   if (found?.kind !== 'missing' && found?.kind !== 'link')
