@@ -1,10 +1,10 @@
 import { Writable } from 'node:stream';
 
 import { Failure } from '../events/failure.js';
-import { COMPLETED } from '../events/verdict.js';
+import { COMPLETED, EXIT } from '../events/verdict.js';
 import { OutputStream } from '../io/output-stream.js';
 import { Tail } from '../process/tail.js';
-import { removeEmptyStdout } from '../run/detached.js';
+import { begin, removeEmptyStdout } from '../run/detached.js';
 import { readRun } from '../run/history/reader.js';
 import { HistoryRecorder } from '../run/history/recorder.js';
 import type { Stdio } from '../command-line/global-flags.js';
@@ -18,6 +18,7 @@ export async function asDetached(
   given: Stdio,
   work: (stdio: Stdio) => Promise<number>,
 ): Promise<number> {
+  if (!begin(id)) return EXIT.failed;
   const said = new Tail();
   const stderr = new Writable({
     write(bytes: Buffer, _, done) {

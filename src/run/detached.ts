@@ -1,5 +1,13 @@
 import { spawn } from 'node:child_process';
-import { accessSync, closeSync, mkdirSync, openSync, rmSync } from 'node:fs';
+import {
+  accessSync,
+  closeSync,
+  mkdirSync,
+  openSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 
 import { toFailure, usage } from '../events/failure.js';
@@ -12,6 +20,9 @@ import { addFacts, firstFacts } from './history/facts.js';
 import { DETACHED_FLAG, isRunId, type RunFacts } from './history/format.js';
 import { readRun } from './history/reader.js';
 import { HistoryRecorder } from './history/recorder.js';
+
+/** Keeps the folder out of git. A user who removes it does not get it back. */
+export const STDOUT_IGNORE_FILE = `${STDOUT_FOLDER}/.gitignore`;
 
 export interface DetachedRun {
   /** From `newRunId()`. */
@@ -39,14 +50,8 @@ export function startDetached(run: DetachedRun): void {
     namesOutputFolder(words) || namesOutputFolder(repeated ?? [])
       ? undefined
       : `${STDOUT_FOLDER}/${id}.out`;
-  try {
-    mkdirSync(historyFolder(), { recursive: true, mode: 0o700 });
-    mkdirSync(join(historyFolder(), id), { mode: 0o700 });
-    const facts = { ...firstFacts(id), folder, variables: Object.keys(variables), stdout };
-    addFacts(id, startedBy === undefined ? facts : { ...facts, started_by: startedBy });
-  } catch (thrown) {
-    throw toFailure(thrown, `cannot record the run ${id}`);
-  }
+  const facts = { ...firstFacts(id), folder, variables: Object.keys(variables), stdout };
+  addRecord({ ...facts, started_by: startedBy ?? facts.started_by, has_begun: false });
   const fail = (thrown: unknown): void => {
     removeEmptyStdout({ folder, stdout });
     const recorder = new HistoryRecorder(id, { command: words, isDetached: true });
@@ -58,7 +63,8 @@ export function startDetached(run: DetachedRun): void {
     if (stdout !== undefined) {
       // Making the subfolder must not bring back a folder that has been removed.
       accessSync(folder);
-      mkdirSync(join(folder, STDOUT_FOLDER), { recursive: true });
+      const isNew = mkdirSync(join(folder, STDOUT_FOLDER), { recursive: true }) !== undefined;
+      if (isNew) writeFileSync(join(folder, STDOUT_IGNORE_FILE), '*\n');
       file = openSync(join(folder, stdout), 'wx');
     }
     const args = [builtFile('cli.cjs'), words[0], DETACHED_FLAG + id, ...words.slice(1)];
@@ -82,6 +88,44 @@ export function startDetached(run: DetachedRun): void {
   }
   if (file !== undefined) closeSync(file);
   if (pid !== undefined) addFacts(id, { pid });
+}
+
+/** The folder appears with its facts in it, so that a kill cannot leave it without them. */
+function addRecord(facts: RunFacts): void {
+  const name = `${facts.id}.${process.pid}`;
+  const draft = join(historyFolder(), name);
+  try {
+    mkdirSync(draft, { recursive: true, mode: 0o700 });
+    try {
+      addFacts(name, facts);
+      renameSync(draft, join(historyFolder(), facts.id));
+    } finally {
+      rmSync(draft, { recursive: true, force: true });
+    }
+  } catch (thrown) {
+    throw toFailure(thrown, `cannot record the run ${facts.id}`);
+  }
+}
+
+/*
+ * A starter that is killed leaves a record, and perhaps a process that is still loading. `begin` and
+ * `callOff` each add their own fact before they read the other's, so they cannot both succeed.
+ */
+
+/** The first thing that a detached process does. It must do nothing else if this gives false. */
+export function begin(id: string): boolean {
+  // Even after a power cut, a run that has begun must not read as one that has not.
+  addFacts(id, { has_begun: true, pid: process.pid }, { flush: true });
+  return !readRun(id)?.is_called_off;
+}
+
+/** Whether the run has done nothing, and now never will. Safe to call more than once. */
+export function callOff(run: Pick<RunFacts, 'id' | 'folder' | 'stdout' | 'has_begun'>): boolean {
+  if (run.has_begun !== false) return false;
+  addFacts(run.id, { is_called_off: true });
+  if (readRun(run.id)?.has_begun !== false) return false;
+  removeEmptyStdout(run);
+  return true;
 }
 
 export function removeEmptyStdout({ folder, stdout }: Pick<RunFacts, 'folder' | 'stdout'>): void {

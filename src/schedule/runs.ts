@@ -2,7 +2,7 @@ import { hostname } from 'node:os';
 
 import type { Clock } from '../async/clock.js';
 import type { Outcome } from '../events/events.js';
-import { type DetachedRun, startDetached } from '../run/detached.js';
+import { callOff, type DetachedRun, startDetached } from '../run/detached.js';
 import { HEARTBEAT_MS } from '../run/history/format.js';
 import { readRun } from '../run/history/reader.js';
 import { isRunning } from '../values/spool-folder.js';
@@ -15,6 +15,8 @@ export interface RunEnding {
   readonly exit?: number | undefined;
   /** It has no record, and so may as well have completed. */
   readonly isUnknown?: boolean;
+  /** It has done nothing, and never will. */
+  readonly hasNotBegun?: boolean;
 }
 
 /** The runs of turns. A test puts others in their place. */
@@ -37,7 +39,8 @@ export class RecordedRuns implements Runs {
     try {
       startDetached(run);
     } catch (thrown) {
-      if ((thrown as NodeJS.ErrnoException).code !== 'EEXIST') throw thrown;
+      if (!['EEXIST', 'ENOTEMPTY'].includes((thrown as NodeJS.ErrnoException).code ?? ''))
+        throw thrown;
     }
   }
 
@@ -56,6 +59,7 @@ export class RecordedRuns implements Runs {
       this.lostSince.delete(id);
       return run.outcome === 'running' ? undefined : { outcome: run.outcome, exit: run.exit };
     }
+    if (run && callOff(run)) return { outcome: 'lost', hasNotBegun: true };
     // After a suspend or a jump of the clock, a run reads as lost until its next heartbeat.
     const mayBeAlive = run && (run.host !== hostname() || isRunning(run.pid));
     const since = this.lostSince.get(id) ?? this.clock.now();

@@ -36,7 +36,8 @@ export interface ScheduleState {
 /**
  *     waiting --> claimed (`run`) --> started (`run.isStarted`) --> ended
  *        ^                               |
- *        +------- a retry (`wait`) ------+
+ *        +-- a retry (`wait`), or a run -+
+ *            that never began
  */
 export interface Turn {
   readonly at: number;
@@ -51,6 +52,8 @@ export interface Turn {
   attempts: number;
   /** It has been interrupted, and gets no retry. */
   isLastAttempt?: true;
+  /** One of its runs never began, and was not counted as an attempt. */
+  wasPutBack?: true;
   wait?: Delay;
   /** How its last attempt ended. */
   failed?: EndedTurn;

@@ -30,9 +30,14 @@ export class Turns {
     const turn = this.state.turns.find(({ run }) => run?.isStarted);
     const ending = turn && isMine(turn) && this.runs.endingOf(turn.run!.id);
     if (!ending) return;
-    const { outcome, exit, isUnknown } = ending;
+    const { outcome, exit, isUnknown, hasNotBegun } = ending;
     const { at, request, attempts } = turn;
     const run = turn.run!.id;
+    // Only once, since something may be killing each process as it starts.
+    if (hasNotBegun && !turn.wasPutBack && !turn.isLastAttempt) {
+      [turn.run, turn.wasPutBack, turn.attempts] = [undefined, true, attempts - 1];
+      return this.listener.log(`run ${run} never began; its turn waits again`);
+    }
     const verdict = `run ${run} ${outcome === 'lost' ? 'was lost' : `${outcome}, exit ${exit}`}`;
     const ended = { at, request, outcome, attempts, run, exit };
     const { retries, backoff } = this.schedule;

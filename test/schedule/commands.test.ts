@@ -234,6 +234,39 @@ describe('schedule serve', () => {
     assert.deepEqual(turns(), [...new Set(turns())].sort());
   });
 
+  it('runs a turn once if its scheduler is killed just before or after the process starts', async (t) => {
+    const killedAround = async (start: string) => {
+      const { stage, turns } = project(t, 'cron = "* * * * * *"');
+      stage.write({
+        'kill.cjs': `const processes = require('node:child_process'), { spawn } = processes;
+          delete process.env.NODE_OPTIONS;
+          processes.spawn = (program, args, options) => {
+            if (!args.includes('run')) return spawn(program, args, options);
+            ${start};
+            process.kill(process.pid, 'SIGKILL');
+          };`,
+      });
+      await stage.spawn(['schedule', 'serve'], { env: { NODE_OPTIONS: '-r ./kill.cjs' } }).ended();
+      stage.write({
+        'capdag.toml': stage.read('capdag.toml').replace('* * * * * *', '0 0 29 2 *'),
+      });
+      const serve = stage.spawn(['schedule', 'serve']);
+      await serve.until(() => /completed|lost/.test(serve.stderr), 'the end of the turn');
+      stage.write({ go: '' });
+      serve.signal('SIGTERM');
+      (await serve.ended()).failed(0, 'never began', 'completed');
+      assert.ok(await stage.eventually(() => stage.survivors().length === 0));
+      assert.deepEqual(
+        [turns().length, Object.values(stage.files('capdag.out')).sort()],
+        [1, ['*\n', 'done\n']],
+      );
+    };
+    const late = `'until test -e go; do sleep 0.05; done; exec "$@"'`;
+    await Promise.all(
+      ['', `spawn('sh', ['-c', ${late}, 'sh', program, ...args], options)`].map(killedAround),
+    );
+  });
+
   it('takes up a run, its retry and its notification after a SIGKILL at each', async (t) => {
     const { bodies, env } = await receiver(t, 500);
     const script = 'until test -e go; do sleep 0.05; done; exit 1';

@@ -211,10 +211,12 @@ describe('overlap and retries', () => {
       [{ outcome: 'lost' }, 2],
       [{ outcome: 'aborted', exit: 143 }, 1],
       [{ outcome: 'lost', isUnknown: true }, 1],
+      // The first of these costs no attempt.
+      [{ outcome: 'lost', hasNotBegun: true }, 3],
     ] as const) {
       const project = new VirtualProject(t, START, `${HOURLY}\nretries = 1\n${HOOK}`);
       project.ending = ending;
-      project.pass(2 * MINUTE);
+      project.pass(3 * MINUTE);
       assert.deepEqual([project.started.length, project.sent.length], [count, 1]);
     }
   });

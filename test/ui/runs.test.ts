@@ -13,9 +13,11 @@ import {
   launchWords,
   rerun,
 } from '../../src/ui/api/launch.js';
+import { deleteEntry } from '../../src/ui/api/files.js';
 import * as api from '../../src/ui/api/runs.js';
 import { download, runResults } from '../../src/ui/api/viewer.js';
 import { Stage } from '../support/stage.js';
+import { repositoryIn } from './repository.js';
 import { Served } from './served.js';
 
 const CONFIG = `[commands.job]
@@ -125,7 +127,7 @@ describe('starting a run', { concurrency: 2 }, () => {
     await stage.run('doc -> upper -> u', [], { stdin: { piped: 'x' } });
     const [piped] = (await served.call(api.listRuns, { outcome: 'completed' })).rows;
     assert.match(await whyNot(served.call(rerun, { id: piped!.id })), /it read stdin/);
-    assert.deepEqual(fs.readdirSync(stage.path('capdag.out')), []);
+    assert.deepEqual(fs.readdirSync(stage.path('capdag.out')), ['.gitignore']);
   });
 
   test('an argument can be empty, or begin with =@', async (t) => {
@@ -333,6 +335,9 @@ describe('looking back', { concurrency: 2 }, () => {
     const all = await stage.command(['run', '[doc -> sha256 -> d]', '.', '--tag']);
     assert.match(all.stdout, /in\/a.txt/);
     assert.doesNotMatch(all.stdout, /capdag.out/);
+    assert.doesNotMatch(repositoryIn(stage).git('status', '--porcelain'), /capdag.out/);
+    await served.call(deleteEntry, { path: 'capdag.out' });
+    assert.ok(!fs.existsSync(stage.path('capdag.out')));
   });
 
   test('nothing of another project, or outside this one, is served', async (t) => {

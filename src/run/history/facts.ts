@@ -19,9 +19,9 @@ export function firstFacts(id: string): RunFacts {
 }
 
 /** Returns how much it wrote. */
-export function addFacts(id: string, facts: Partial<RunFacts>): number {
+export function addFacts(id: string, facts: Partial<RunFacts>, { flush = false } = {}): number {
   const line = `${JSON.stringify(facts, maskStrings)}\n`;
-  appendFileSync(join(historyFolder(), id, FACTS_FILE), line, { mode: 0o600 });
+  appendFileSync(join(historyFolder(), id, FACTS_FILE), line, { mode: 0o600, flush });
   return line.length;
 }
 

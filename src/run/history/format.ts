@@ -47,6 +47,10 @@ export interface RunFacts {
   readonly variables?: readonly string[];
   /** The file below `folder` that is a detached run's stdout. It is removed if it stays empty. */
   readonly stdout?: string;
+  /** A detached run has this. It is false until its process is about to do anything. */
+  readonly has_begun?: boolean;
+  /** Its process, if it has one, must not begin. */
+  readonly is_called_off?: boolean;
   /** The words after `capdag`. A run that a program started has none. */
   readonly command?: readonly string[];
   /** Part of the command was hidden, so it cannot be run again. */

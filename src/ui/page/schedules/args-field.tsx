@@ -32,7 +32,8 @@ export function ArgsField({ values: { machine, args = [] }, onChange }: Props): 
         />
         <small>
           As they follow <code>capdag run</code>. Put a name with spaces in quotes.{' '}
-          <code>{'{date}'}</code> and <code>{'{time}'}</code> are the turn's.
+          <code>{'{date}'}</code> and <code>{'{time}'}</code> are the turn's. Without{' '}
+          <code>-o</code>, each turn leaves a file in <code>capdag.out</code>, until you remove it.
         </small>
       </label>
       {args.length > 0 && (

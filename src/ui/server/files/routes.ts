@@ -7,6 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { toFailure, usage } from '../../../events/failure.js';
 import { pathIn } from '../../../io/path-in.js';
 import { below, makeFolder } from '../../../io/paths.js';
+import { STDOUT_IGNORE_FILE } from '../../../run/detached.js';
 import {
   awaitChange,
   createFolder,
@@ -115,7 +116,7 @@ async function receive(file: string, shown: string, bytes: RequestContext['bytes
 async function refuseHidden(folder: string, shown: string): Promise<void> {
   for (const entry of await readdir(folder, { withFileTypes: true })) {
     const path = `${shown}/${entry.name}`;
-    if (entry.name.startsWith('.'))
+    if (entry.name.startsWith('.') && !join(folder, entry.name).endsWith(`/${STDOUT_IGNORE_FILE}`))
       throw usage(`nothing was deleted, since ${path} is hidden`, 'delete it in a terminal');
     if (entry.isDirectory()) await refuseHidden(join(folder, entry.name), path);
   }
