@@ -5,6 +5,11 @@ import type { FailedInputs } from '../run/failed-inputs.js';
 import { findRun, type RecordedRun, SeriesReader } from '../run/history/reader.js';
 import type { CommandContext } from './commands/actions.js';
 
+export interface RerunFlags {
+  readonly failed?: true;
+  readonly output?: string;
+}
+
 /** The command line to run in place of `capdag rerun`. */
 export interface Rerun {
   readonly words: readonly string[];
@@ -17,7 +22,7 @@ export function prepareRerun({
   words: [id],
   flags,
   printer,
-}: CommandContext<{ failed?: true }>): Rerun | undefined {
+}: CommandContext<RerunFlags>): Rerun | undefined {
   const named = findRun(id);
   // The failed items of an attempt that was refused are still those that it was to do.
   const run = flags.failed && named.was_refused ? findRun(named.failed_of) : named;
@@ -31,7 +36,7 @@ export function prepareRerun({
     refuse('its command may have held a secret, which was not recorded', 'type it again');
   const unset = variables?.filter((name) => process.env[name] === undefined).join(', ');
   if (unset) refuse(`it had its own values of ${unset}, which are not recorded`, 'set them again');
-  const only = flags.failed ? failedInputsOf(run, refuse) : undefined;
+  const only = flags.failed ? failedInputsOf(run, flags, refuse) : undefined;
   if (only === 'none') return void printer.print(`No item failed in run ${run.id}.`);
   if (run.stdin && (!only || run.stdin === 'data') && fstatSync(0).isCharacterDevice())
     refuse('it read stdin, which is not recorded', 'pipe the same data into `capdag rerun`');
@@ -47,6 +52,7 @@ const USE_RESUME = 'run all of it again; with --resume, a run repeats only what 
 
 function failedInputsOf(
   { id, outcome, stdin, is_incomplete }: RecordedRun,
+  { output }: RerunFlags,
   refuse: (why: string, hint: string) => never,
 ): FailedInputs | 'none' {
   if (is_incomplete) refuse('part of its record could not be written', USE_RESUME);
@@ -74,5 +80,6 @@ function failedInputsOf(
     hasOthers: inputs.length < failures.length,
     endedEarly,
     stdin,
+    hasOwnFolder: output !== undefined,
   };
 }

@@ -228,6 +228,8 @@ export interface PlannedOutput {
   readonly inParts?: boolean;
   /** It is made by a step whose result has the format of its input. */
   readonly keepsFormat: boolean;
+  /** Each of its values is a table that begins with a header. */
+  readonly hasHeader: boolean;
   /** Given if a template names it. */
   readonly naming?: OutputNaming | undefined;
   /** The input that it comes from, following main inputs. */

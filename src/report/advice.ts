@@ -1,7 +1,7 @@
 import { MediaUrn } from '../caps/media-urn.js';
 import { isUnseen, nodesReadBy, type Step } from '../plan/machine.js';
 import type { MachinePlan } from '../plan/plan.js';
-import { iteratedBy, mapsOfSteps, sequenceReadBy } from './plan-walk.js';
+import { iteratedBy, mapsOfSteps, passesItemsOn, sequenceReadBy } from './plan-walk.js';
 
 /**
  * Points out the folds that run once for each file, since one fold over all files is what is often
@@ -22,7 +22,7 @@ export function foldAdvice(
       for (const node of nodesReadBy(step)) readOutside.add(node);
       continue;
     }
-    const node = foldedBy(step);
+    const node = passesItemsOn(step) ? undefined : sequenceReadBy(step);
     if (node === undefined || !iteratedBy(map).some((name) => files.has(name)) || !matters(step))
       continue;
     advice.unshift(
@@ -38,12 +38,6 @@ function remedyFor(node: string): string {
   const [, include, inner = node] = /^([\w-]+)#.*\/(.+)$/.exec(node) ?? [];
   const where = include === undefined ? '' : ` to the machine that \`${include}\` stands for,`;
   return `add \`${inner} -> collect -> all\`${where} and let it read \`all\``;
-}
-
-/** The sequence that a step takes in whole before it gives its result. */
-function foldedBy(step: Step): string | undefined {
-  const { mainOutput } = step.cap;
-  return mainOutput?.isSequence && mainOutput.streaming ? undefined : sequenceReadBy(step);
 }
 
 /**

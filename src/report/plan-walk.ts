@@ -23,3 +23,8 @@ export function sequenceReadBy({ cap: { mainArg }, bindings }: Step): string | u
   const [member, other] = bindings.find(({ arg }) => arg === mainArg)?.members ?? [];
   return member?.kind === 'node' && other === undefined ? member.node : undefined;
 }
+
+/** Whether a step gives items as it goes, and not one result when it has had all of its input. */
+export function passesItemsOn({ cap: { mainOutput } }: Step): boolean {
+  return mainOutput !== undefined && mainOutput.isSequence && mainOutput.streaming;
+}

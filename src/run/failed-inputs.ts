@@ -6,7 +6,10 @@ import { type BoundInput, filesOf, isWatched, onlyFile, withoutRows } from '../i
 import { statIfExists } from '../io/paths.js';
 import type { ResultNaming } from '../io/results/naming.js';
 import { code } from '../notation/refuse.js';
+import { nodesFrom } from '../plan/layout/file-maps.js';
+import { nodesReadBy } from '../plan/machine.js';
 import type { MachinePlan } from '../plan/plan.js';
+import { mapsOfSteps, passesItemsOn } from '../report/plan-walk.js';
 import type { ItemBatch } from '../values/item-batch.js';
 import type { RunFacts } from './history/format.js';
 
@@ -21,9 +24,12 @@ export interface FailedInputs {
   /** That run did not reach all of its items. */
   readonly endedEarly: boolean;
   readonly stdin: RunFacts['stdin'];
+  /** `rerun` was given a folder for these results, so a summary of these items alone is meant. */
+  readonly hasOwnFolder: boolean;
 }
 
 const RUN_ALL = 'leave out --failed';
+const RUN_ALL_RESUMED = `${RUN_ALL}; with --resume, a run repeats only what is missing`;
 
 /** What stands for the lines or paths that were piped into the earlier run. */
 export function stdinOf({ stdin, paths, lines }: FailedInputs, nul: boolean): Readable | undefined {
@@ -69,8 +75,9 @@ export function failedFiles(
   if (plan.machine.steps.some(({ after }) => after.length > 0))
     throw usage(
       'a step with `after` would start although only the failed items have been through the machine',
-      `${RUN_ALL}; with --resume, a run repeats only what is missing`,
+      RUN_ALL_RESUMED,
     );
+  if (!only.hasOwnFolder) refuseSummaries(plan, names);
   if (only.lines.length > 0 || only.stdin === 'paths') return inputs;
   const missing = new Set(failed);
   const rest = withoutRows(
@@ -82,6 +89,24 @@ export function failedFiles(
   if (gone !== undefined)
     throw usage(`${gone} failed in run ${only.of}, and is not among the inputs now`, RUN_ALL);
   return rest;
+}
+
+/** A total of a few items would pass for that of all. */
+function refuseSummaries(plan: MachinePlan, inputs: readonly string[]): void {
+  const maps = mapsOfSteps(plan.root);
+  const made = new Set(inputs.flatMap((input) => [...nodesFrom(plan, input)]));
+  const step = plan.machine.steps.find(
+    (each) =>
+      !maps.has(each) &&
+      each.cap.mainOutput &&
+      !passesItemsOn(each) &&
+      nodesReadBy(each).some((node) => made.has(node)),
+  );
+  if (step)
+    throw usage(
+      `${code(step.alias)} in step ${step.name} works on all items together, and would get the failed items alone`,
+      `${RUN_ALL_RESUMED}. For a result of the failed items alone, give it a folder with -o`,
+    );
 }
 
 /** Keeps the lines that failed, wherever they now stand. */

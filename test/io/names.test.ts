@@ -45,18 +45,6 @@ describe('--name', { concurrency: 3 }, () => {
     }
   });
 
-  test('tables that each have a header are not joined in one file', async (t) => {
-    const stage = new Stage(t);
-    stage.write({ 'in/a.csv': 'k,n\na,1\n', 'in/b.csv': 'k,n\nb,2\n' });
-    const args = ['in', ...named('all.csv')];
-    const each = 'doc -> csv-rows -> r  r -> to-csv -> table';
-    for (const machine of [each, `${each}  table -> collect -> tables`])
-      (await stage.run(machine, args)).failed(2, 'each with its header', 'r -> collect -> all');
-    const one = 'doc -> csv-rows -> r  r -> collect -> all  all -> to-csv -> table';
-    (await stage.run(one, args)).failed(0);
-    assert.deepEqual(stage.files(), { 'all.csv': 'k,n\na,1\nb,2\n' });
-  });
-
   test('data cannot leave the folder, and two rows cannot share a name', async (t) => {
     const stage = new Stage(t);
     const machine = 'doc -> json-rows -> row\nrow -> sha256 -> sum';

@@ -259,12 +259,29 @@ describe('rerun', { concurrency: 3 }, () => {
     ).failed(3);
     const [{ id }] = await runs(stage);
     stage.write({ fixed: '' });
-    (await stage.command(['rerun', '--failed'])).failed(2, 'from the failed items alone');
+    (await stage.command(['rerun', '--failed'])).failed(2, 'would get the failed items alone');
+    (await stage.command(['rerun', '--failed', '-o', 'out'])).failed(2, 'm.n.txt is from all');
     (await stage.command(['rerun', id, '--failed', '-o', 'rest'])).failed(0);
     assert.match(await story(stage), /by way of capdag rerun \S+ --failed -o rest\n/);
     assert.deepEqual(
       [stage.files(), stage.files('rest')],
       [{ 'm.n.txt': '1' }, { 'm.n.txt': '1' }],
     );
+  });
+
+  test('nor is one printed, while items that are only passed on are', async (t) => {
+    const stage = new Stage(t);
+    stage.write(FILES);
+    const rerun = async (rest) => {
+      fs.rmSync(stage.path('fixed'), { force: true });
+      const args = ['--lines', '--keep-going'];
+      (await stage.run(`x -> job -> j  ${rest}`, args, piped('fine\nbad\n'))).failed(3);
+      stage.write({ fixed: '' });
+      return stage.command(['rerun', '--failed']);
+    };
+    const total = await rerun('j -> tally -> n');
+    total.gave('', 2);
+    total.failed(2, '`tally` in step n', '--resume');
+    (await rerun('(j, pattern="fine", invert=true) -> grep -> g')).failed(0, '1 item');
   });
 });

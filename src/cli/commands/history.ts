@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 
 import { type Command, InvalidArgumentError } from 'commander';
 
-import type { Rerun } from '../rerun.js';
+import type { Rerun, RerunFlags } from '../rerun.js';
 import { once } from '../../command-line/flags.js';
 import type { Actions } from './actions.js';
 
@@ -43,7 +43,7 @@ export function addHistory(program: Command, { setSimpleAction, stdio }: Actions
     .option('--keep-going', 'drop an item that fails, and carry on')
     .option('--resume', 'store each finished result, and reuse those of earlier runs');
   let again: Rerun | undefined;
-  setSimpleAction<{ failed?: true }>(rerun, async () => {
+  setSimpleAction<RerunFlags>(rerun, async () => {
     const { prepareRerun } = await import('../rerun.js');
     return (context) => void (again = prepareRerun(context));
   });

@@ -16,7 +16,9 @@ import { ItemBatch } from '../../values/item-batch.js';
 import { Item } from '../../values/item.js';
 import type { SpoolFolder } from '../../values/spool-folder.js';
 import { makeFolder, onDisk, statIfExists } from '../paths.js';
+import { encode } from './encode.js';
 import { isOneRecord, encodeAs, layoutOf } from './file-layout.js';
+import { JoinedTable } from './joined-table.js';
 import type { NamedLines } from './lines-by-name.js';
 import { writing } from './publisher.js';
 import type { WriteThrottle } from './write-throttle.js';
@@ -64,6 +66,7 @@ export class Appender {
       if (!whole) return appendTo(path, (write) => write(pieces));
       for (const piece of pieces) whole.add(ItemBatch.of([new Item(piece)]));
     };
+    const table = new JoinedTable();
     /** The start of a line of one value, whose end has not come yet. */
     const rest: Buffer[] = [];
     function* wholeLines(pieces: Iterable<Buffer>): Generator<Buffer> {
@@ -75,7 +78,8 @@ export class Appender {
     }
     try {
       for (let items = first; items; items = await delivery.read()) {
-        const pieces = encodeAs(items, layout);
+        const joined = (whole ? table : new JoinedTable(path)).add(delivery, items);
+        const pieces = encodeAs(joined, layout);
         add(layout === 'value' ? wholeLines(pieces) : pieces);
         if (!whole) onAdded();
         if (layout !== 'value') this.onWritten(items.length);
@@ -98,38 +102,51 @@ export class Appender {
     around: (path: string, append: () => void) => void,
   ): Promise<void> {
     const { output } = delivery;
-    const wholes = new Map<string, ReturnType<typeof valueBuilder>>();
+    const layout = layoutOf(output);
+    const wholes = new Map<
+      string,
+      { whole: ReturnType<typeof valueBuilder>; table: JoinedTable }
+    >();
     try {
       for await (const { path, items } of parts) {
-        const pieces = encodeAs(items, layoutOf(output));
         if (output.perFile || output.inParts) {
-          if (!wholes.has(path)) wholes.set(path, valueBuilder(false, this.folder));
-          for (const piece of pieces) wholes.get(path)!.add(ItemBatch.of([new Item(piece)]));
-        } else around(path, () => appendTo(path, (write) => write(pieces)));
+          if (!wholes.has(path))
+            wholes.set(path, { whole: valueBuilder(false, this.folder), table: new JoinedTable() });
+          const { whole, table } = wholes.get(path)!;
+          for (const piece of encodeAs(table.add(delivery, items), layout))
+            whole.add(ItemBatch.of([new Item(piece)]));
+        } else {
+          around(path, () => {
+            const joined = new JoinedTable(path).add(delivery, items);
+            appendTo(path, (write) => write(encodeAs(joined, layout)));
+          });
+        }
         this.onWritten(items.length);
         if (this.throttle.due) await this.throttle.wait(delivery);
       }
-      for (const [path, whole] of wholes) {
+      for (const [path, { whole }] of wholes) {
         around(path, () => {
           wholes.delete(path);
           this.addWhole(delivery, whole.finish() as Item, path);
         });
       }
     } finally {
-      for (const whole of wholes.values()) whole.discard();
+      for (const { whole } of wholes.values()) whole.discard();
     }
   }
 
-  private addWhole({ output, origin }: TerminalOutput, text: Item, path: string): void {
+  private addWhole(delivery: TerminalOutput, text: Item, path: string): void {
+    const { output, origin } = delivery;
     const file = origin.file?.path;
     const part = output.naming?.splitsBy ? [path] : [];
     const result = [output.name, ...origin.address.slice(1), ...part].join(' ');
     try {
       if (file !== undefined && this.log?.has(file, result)) return;
+      const added = new JoinedTable(path).add(delivery, ItemBatch.of([text]));
       appendTo(path, (write, offset) => {
-        const append = (): void => write(text.pieces());
+        const append = (): void => write(encode(added));
         if (file === undefined || !this.log) return append();
-        const adding = { target: resolve(path), offset, ...measure(text.pieces()) };
+        const adding = { target: resolve(path), offset, ...measure(encode(added)) };
         this.log.around(file, result, adding, append);
       });
     } finally {

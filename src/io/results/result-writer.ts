@@ -17,6 +17,7 @@ import { onDisk, statIfExists } from '../paths.js';
 import type { AppendLog } from './appender.js';
 import { isOneRecord, layoutOf } from './file-layout.js';
 import { InputFiles } from './input-files.js';
+import { JoinedTable } from './joined-table.js';
 import { linesByName } from './lines-by-name.js';
 import type { ResultNaming } from './naming.js';
 import { numberedFrom0, OlderItems } from './older-items.js';
@@ -58,6 +59,7 @@ export class ResultWriter {
   private readonly incomplete = new Set<string | undefined>();
   private readonly older = new OlderItems();
   private readonly stdoutTurns = new KeyedMutex<'stdout'>();
+  private readonly stdoutTable = new JoinedTable();
   private readonly unlocks: (() => void)[] = [];
 
   constructor(private readonly options: ResultOptions) {
@@ -158,7 +160,7 @@ export class ResultWriter {
     if (!toFiles && output.inParts) {
       // A part counts as delivered when this returns, so it must have left the process.
       return this.stdoutTurns.run('stdout', delivery.scope, async () => {
-        await writeToStdout(delivery, first, this.options);
+        await writeToStdout(delivery, first, this.stdoutTable, this.options);
         await delivery.scope.race(stdout.flushed());
         if (stdout.failure) throw stdout.failure;
       });
@@ -166,7 +168,7 @@ export class ResultWriter {
     if (!toFiles) {
       const garbles =
         stdout.isTerminal && !output.isSequence && first && looksBinary(first.at(0)!, output.type);
-      if (!garbles) return writeToStdout(delivery, first, this.options);
+      if (!garbles) return writeToStdout(delivery, first, this.stdoutTable, this.options);
       emit({ type: 'note', message: `${output.name} is not text, so it goes to a file` });
     }
     const pathOf = (index?: number, item = whole): string | undefined => {

@@ -12,6 +12,7 @@ import { onDisk } from '../paths.js';
 import { Appender, type AppendLog } from './appender.js';
 import { encode, type Terminator } from './encode.js';
 import { encodeAs, ItemCounter, layoutOf } from './file-layout.js';
+import { JoinedTable } from './joined-table.js';
 import type { NamedLines } from './lines-by-name.js';
 import type { ResultNaming } from './naming.js';
 import { PendingFile } from './pending-file.js';
@@ -45,6 +46,7 @@ export interface FileNames {
 
 interface FileOfSource {
   readonly file: PendingFile;
+  readonly table: JoinedTable;
   /** The path of the input that its lines come from, once it has any. */
   source?: string | undefined;
 }
@@ -106,7 +108,10 @@ export class FileWriter {
     const files = new Map<string, FileOfSource>();
     const open = (path: string): FileOfSource => {
       if (!files.has(path))
-        files.set(path, { file: this.newFile(path, isLive && !output.perFile, undefined) });
+        files.set(path, {
+          file: this.newFile(path, isLive && !output.perFile, undefined),
+          table: new JoinedTable(),
+        });
       return files.get(path)!;
     };
     try {
@@ -117,7 +122,8 @@ export class FileWriter {
         entry.source ??= source;
         if (source !== undefined && entry.source !== source)
           throw naming.clash(entry.source!, source, path);
-        await this.writePieces(delivery, entry.file, encodeAs(items, layoutOf(output)));
+        const pieces = encodeAs(entry.table.add(delivery, items), layoutOf(output));
+        await this.writePieces(delivery, entry.file, pieces);
         emit({ type: 'written', items: items.length });
       }
       for (const { file } of files.values()) {
@@ -142,9 +148,10 @@ export class FileWriter {
     if (path === undefined) return delivery.finish();
     const meta = layout === 'value' ? (delivery.meta ?? first?.at(0)?.meta) : undefined;
     const file = this.newFile(path, isLive && !delivery.output.perFile, meta);
+    const table = new JoinedTable();
     try {
       for (let items = first; items; items = await delivery.read()) {
-        await this.writePieces(delivery, file, encodeAs(items, layout));
+        await this.writePieces(delivery, file, encodeAs(table.add(delivery, items), layout));
         if (layout !== 'value') emit({ type: 'written', items: items.length });
       }
       this.publish(delivery, file);

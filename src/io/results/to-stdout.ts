@@ -13,6 +13,7 @@ import type { OutputStream } from '../output-stream.js';
 import { onDisk } from '../paths.js';
 import { encode, type Terminator } from './encode.js';
 import { isText } from './file-layout.js';
+import type { JoinedTable } from './joined-table.js';
 import { WriteThrottle } from './write-throttle.js';
 
 const BLOCK_BYTES = 1 << 16;
@@ -42,10 +43,11 @@ export interface StdoutOptions {
   readonly emit: Emit<CommandEvent>;
 }
 
-/** Writes a delivery, whose first batch has been read, as it comes. */
+/** Writes a delivery, whose first batch has been read, as it comes. `table` is what stdout has had. */
 export async function writeToStdout(
   delivery: TerminalOutput,
   first: ItemBatch | undefined,
+  table: JoinedTable,
   { stdout, terminator, tags, asPrinted, emit }: StdoutOptions,
 ): Promise<void> {
   const { isSequence } = delivery.output;
@@ -53,8 +55,10 @@ export async function writeToStdout(
   const throttle = new WriteThrottle(stdout);
   const end = isSequence ? (tty ? '\n' : terminator) : undefined;
   const tagger = tags ? new LineTagger(end ?? '\n') : undefined;
+  const keepsApart = tty !== undefined || end === '\0';
   function* piecesOf(items: ItemBatch): Generator<Buffer> {
-    if (!tagger && !asPrinted) return yield* encode(items, end);
+    if (!tagger && !asPrinted)
+      return yield* encode(keepsApart ? items : table.add(delivery, items), end);
     for (const item of items) {
       const isBare =
         asPrinted && end === '\n' && (item.roughSize === 0 || looksBinary(item, MediaUrn.TOP));

@@ -1,7 +1,7 @@
+import type { Cap } from '../../caps/cap.js';
 import { MediaUrn } from '../../caps/media-urn.js';
 import { suitsLines } from '../../caps/shorthand.js';
 import { usage } from '../../events/failure.js';
-import { code } from '../../notation/refuse.js';
 import { type Machine, nodesMadeBy } from '../machine.js';
 import type {
   NameParts,
@@ -40,19 +40,19 @@ export function resultOf(name: string, context: ResultContext, options: PlanOpti
     nameReads.length === 0 &&
     options.inParts?.has(lineage.filesOf(map) ?? '') === true;
   const read = inParts ? tree.read(original, map) : tree.read(name, scope);
+  const metadataOf = (node: string): Cap['metadata'] | undefined =>
+    machine.steps.find((step) => nodesMadeBy(step).includes(node))?.cap.metadata;
   const output: PlannedOutput = {
     name,
     type: machine.nodes.get(name)?.type ?? MediaUrn.TOP,
     isSequence: tree.isSequence(name, scope.depth),
     perFile: scope !== tree.root,
     ...(inParts && { inParts }),
-    keepsFormat: machine.steps.some(
-      (step) => nodesMadeBy(step).includes(name) && step.cap.metadata.out_format === 'same',
-    ),
+    keepsFormat: metadataOf(name)?.out_format === 'same',
+    hasHeader: metadataOf(original)?.header === 'true',
     naming: named?.naming,
     input: files ?? lineage.inputOf(name),
   };
-  refuseJoinedTables(output, original, machine);
   const needs = [
     read,
     ...nameReads.filter(({ as, depth }) => as === 'value' && depth === scope.depth),
@@ -60,21 +60,6 @@ export function resultOf(name: string, context: ResultContext, options: PlanOpti
   const result: ResultUnit = { kind: 'result', output, read, nameReads, needs };
   if (inParts || output.perFile) (inParts ? map : scope).results.push(result);
   return result;
-}
-
-/** The header of each table but the first would be read as a row. */
-function refuseJoinedTables(
-  { name, isSequence, naming }: PlannedOutput,
-  original: string,
-  { steps }: Machine,
-): void {
-  if (!isSequence || !naming || naming.perItem || naming.splitsBy) return;
-  const step = steps.find((each) => nodesMadeBy(each).includes(original));
-  if (step?.cap.metadata.header !== 'true') return;
-  throw usage(
-    `${code(step.alias)} makes several tables for ${code(name)}, each with its header, and --name would put them in one file`,
-    `for one table, add \`${mainNode(step)} -> collect -> all\` and let it read \`all\`; for a file each, put {stem} or {index} in the name`,
-  );
 }
 
 /** It is delivered in the outermost scope in which all that its name is made of, but for its items, is fixed. */
