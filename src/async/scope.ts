@@ -80,7 +80,7 @@ export class Scope {
     );
   }
 
-  /** Counts as a task until `letGo`, for work that has no promise. */
+  /** Keeps the scope from ending until `letGo` is called, for work that has no promise. */
   hold(): void {
     this.tasks++;
   }

@@ -4,7 +4,7 @@ import { systemClock } from './clock.js';
 
 const SLICE_MS = 10;
 
-/** Files are read and written synchronously. A long job must still let signals in. */
+/** Makes long synchronous work, such as reading a file, pause so that signals are handled. */
 export class TimeSlicer {
   private since = systemClock.now();
 

@@ -19,8 +19,8 @@ export function deferred<T = void>(): Deferred<T> {
 export function ignore(): void {}
 
 /**
- * Work that is over unless it gives a promise. Most work on a short item need not wait, and a
- * promise would be most of its cost.
+ * A promise if the work has to wait, and nothing if it is already done. Most work on a short item
+ * need not wait, and a promise would be most of its cost.
  */
 export type Pending = Promise<void> | undefined;
 
@@ -28,7 +28,7 @@ export function andThen(first: Pending, next: () => Pending | void): Pending {
   return first === undefined ? (next() ?? undefined) : first.then(next);
 }
 
-/** Does the work for each element, once that for the one before is over. */
+/** Does the work for each element in order, one at a time. */
 export function inTurn<T>(all: readonly T[], work: (each: T) => Pending, from = 0): Pending {
   let next = from;
   let pending: Pending;
@@ -36,7 +36,7 @@ export function inTurn<T>(all: readonly T[], work: (each: T) => Pending, from = 
   return pending?.then(() => inTurn(all, work, next));
 }
 
-/** Acts once all that needs no input, output or timer has been done. */
+/** Runs the action once the pending promise callbacks have run, before any I/O or timer. */
 export function afterPromises(action: () => void): void {
   queueMicrotask(() => process.nextTick(action));
 }

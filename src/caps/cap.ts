@@ -54,7 +54,10 @@ export function isPure({ metadata }: Cap): boolean {
   return metadata.pure === 'true';
 }
 
-/** Such a cap never keeps its thread. It says when a call starts, and ends it at `call.timeout`. */
+/**
+ * Whether a cap enforces `timeout=` itself. It never blocks its thread, reports when a call starts,
+ * and ends the call at `call.timeout`.
+ */
 export function timesItself({ metadata }: Pick<Cap, 'metadata'>): boolean {
   return metadata.timing === 'own';
 }

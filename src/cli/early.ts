@@ -27,7 +27,7 @@ function mayBeLarge(stats: Stats | undefined): boolean {
   );
 }
 
-/** Of a word that names an input, perhaps as `NAME=@PATH`. */
+/** The status of the file that a word names, perhaps as `NAME=@PATH`. */
 function statOf(word: string): Stats | undefined {
   try {
     return statSync(word.replace(/^.*?=@/, ''), { throwIfNoEntry: false });

@@ -32,8 +32,9 @@ const MAX_FAILED_LINE = 1 << 16;
 const DISPOSED = cancellation('ABORTED', 'internal', 'the batch is over');
 
 /**
- * Rows that go through the units of one scope together. A row is one item's turn through the body of
- * a map, with its own values and its own fate. The machine itself is a batch of one row.
+ * Rows that go through the units of one scope together. A row is one item's pass through the body
+ * of a map: it has its own values, and succeeds or fails by itself. The machine itself is a batch
+ * of one row.
  */
 export class Batch {
   private static count = 0;
@@ -116,7 +117,7 @@ export class Batch {
     this.onChange();
   }
 
-  /** The same for a step, which an observer is told of. */
+  /** Like `leave`, for a step. The observer is told too. */
   leaveStep(step: Step, rows: readonly number[]): void {
     const { observer } = this.context.options;
     if (observer)
@@ -138,7 +139,7 @@ export class Batch {
       : this.cell(read.slot).get(read, row);
   }
 
-  /** The same for rows that have whole values. */
+  /** What a read gives several rows, which must have whole values. */
   columnOf(read: Read, rows: readonly number[]): Column {
     const { mapContext } = this;
     if (mapContext && read.depth < this.plan.depth) {
@@ -266,7 +267,7 @@ export class Batch {
     return total;
   }
 
-  /** Lets go of what these rows have made, ahead of the others. */
+  /** Releases the values of these rows, without waiting for the rest of the batch. */
   forget(rows: readonly number[]): void {
     for (const cell of this.cells.values()) cell.forget(rows);
   }

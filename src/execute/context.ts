@@ -27,7 +27,7 @@ export class RunContext {
   readonly feeds: FeedControl;
   readonly meters: Meters;
   readonly budget: Budget;
-  /** Lets batches into a chain whose items are dealt to workers in the order in which they began. */
+  /** Keeps batches in order as they enter a chain whose items are dealt to workers. */
   readonly dealing = new KeyedMutex<Unit>();
   readonly maps = new Map<MapUnit, MapTally>();
   /** Step names may repeat, so a failure's own step is noted here. */
@@ -36,7 +36,7 @@ export class RunContext {
   readonly toleratesFailures: boolean;
   /** How many failures were dropped or tolerated. */
   tolerated = 0;
-  /** The names of the steps that had them. */
+  /** The names of the steps whose failures were dropped or tolerated. */
   readonly blamed = new Set<string | undefined>();
   readonly gates = new Gates(this);
   private readonly deliveries = new Map<string, (readonly Buffer[])[]>();

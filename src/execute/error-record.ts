@@ -37,7 +37,7 @@ function messageOf({ code, message, context }: Failure): string {
   return isCommand ? `${message}: ${context.at(-1)}` : message;
 }
 
-/** JSON is copied and not printed anew, so that long integers keep their digits. */
+/** A JSON input is copied as text, since parsing it would round long integers. */
 function inputJson(item: Item, isJson: boolean): string {
   const { text, isWhole } = startOf(item);
   if (text === undefined || BINARY.test(text)) return 'null';

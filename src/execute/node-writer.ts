@@ -115,7 +115,8 @@ export class NodeWriter {
     try {
       return await this.batch.scope.race(stream.read(), (late) => late.release());
     } catch (thrown) {
-      // Closing a stream may cancel its producer. A passive reader is still due what had come.
+      // Closing a stream may cancel its producer. A passive reader must still get the items that
+      // had arrived.
       if (this.wanted) throw thrown;
       return undefined;
     }

@@ -14,7 +14,7 @@ export class PendingRows {
     return this.rows[0];
   }
 
-  /** Those that may go on now, which then leave the list. */
+  /** Removes and returns the rows that may go on now. */
   take(isReady: (row: number) => boolean): readonly number[] {
     const { rows } = this;
     const held = rows.findIndex((row) => !isReady(row));

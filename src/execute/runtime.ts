@@ -64,7 +64,7 @@ export interface ChainCall {
   succeed(rows: readonly number[], outputs: readonly Column[]): void;
   /** `position` is that of the step. Returns the ms to wait, if the row is to be tried again. */
   fail(row: number, failure: Failure, position: number): number | undefined;
-  /** The same in every chain that the row goes through, and for no other row. */
+  /** An id that is unique to the row, and the same in every chain that it goes through. */
   idOf(row: number): string;
   whereIs(row: number): ItemPlace;
   /** The file that the row's main input came from, if the plan tracks sources. */

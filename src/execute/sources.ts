@@ -44,7 +44,7 @@ export function exportedSources(
   const { plan, options } = batch.context;
   const origins = plan.sources?.origins.get(node)?.filter(({ depth }) => depth <= batch.plan.depth);
   if (origins === undefined) return (rows) => batch.filesOf(rows);
-  // That of an input is found again wherever it is needed.
+  // An input's source need not be carried, since it can be looked up wherever it is needed.
   const inMaps = origins.filter(({ depth }) => depth > 0);
   const isFromFile = origins.some(
     ({ kind, node: input, depth }) =>

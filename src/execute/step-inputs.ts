@@ -68,8 +68,8 @@ export class StepInputs implements ChainInputs {
   }
 
   /**
-   * Skips the steps for the rows that lack a required input. `leave` gets those and the lost ones,
-   * and the answer has the rest.
+   * Skips the steps for the rows that lack a required input. Those and the lost rows are passed to
+   * `leave`, and the rest are returned.
    */
   passOverAbsent(
     rows: readonly number[],

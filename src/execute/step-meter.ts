@@ -147,7 +147,7 @@ export class StepMeter {
     this.note(`was asked to wait ${retryAfter} s before its next attempt`);
   }
 
-  /** For people. The text follows the step's name. */
+  /** Emits a note for the user. Its text is shown after the step's name. */
   note(text: string): void {
     this.owner.emit({ type: 'note', message: `step ${this.step.name} ${text}` });
   }

@@ -9,11 +9,11 @@ import type { Scope } from '../async/scope.js';
 export interface ResultOrigin {
   /** The file that its row stands for. */
   readonly file: Source | undefined;
-  /** That of the value itself, if the plan tracks sources. */
+  /** The source of the value itself, if the plan tracks sources. */
   readonly source: Source | undefined;
   /** The number of its row. */
   readonly index: number;
-  /** The same in each map that encloses it, outermost first. */
+  /** The number of its row in each map that encloses it, outermost first. */
   readonly address: readonly number[];
   /** The other nodes that its name is made of. One that is absent is left out. */
   readonly nodes: ReadonlyMap<string, Item>;
@@ -51,7 +51,7 @@ export class TerminalOutput implements AsyncIterable<Item> {
     return this.stream.unbounded;
   }
 
-  /** Of one value that comes in pieces. Known once a read has answered. */
+  /** The meta of a single value that comes in pieces. Known once a read has answered. */
   get meta(): Meta | undefined {
     return this.stream.meta;
   }

@@ -2,7 +2,10 @@ import type { Clock } from '../async/clock.js';
 
 const INTERVAL_MS = 100;
 
-/** Tells of what has changed, at most ten times a second. No timer runs while all is idle. */
+/**
+ * Reports each subject that has changed, at most ten times a second. No timer runs while nothing
+ * changes.
+ */
 export class Throttle<T> {
   private readonly stale = new Set<T>();
   private cancelTimer: (() => void) | undefined;

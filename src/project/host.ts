@@ -180,7 +180,7 @@ export class Host {
     this.expect(this.stepsByProvider(plan));
   }
 
-  /** The same for the arguments of this host's `fetch` steps. Only a run needs its secrets set. */
+  /** Checks the arguments of this host's `fetch` steps. Only a run needs its secrets set. */
   async verifyFetches(ledger: RunArgumentLedger, toRun: boolean): Promise<void> {
     const steps = ledger.plan.machine.steps.filter(
       (step) =>

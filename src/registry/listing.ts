@@ -64,7 +64,7 @@ export interface ListedVersion {
 export class ChannelListing {
   /** The latest version of each cartridge that has one which is not yanked. */
   readonly latest: readonly ListedVersion[];
-  /** The same of the cartridges whose versions are all yanked. */
+  /** The latest version of each cartridge whose versions are all yanked. */
   readonly yanked: readonly ListedVersion[];
   private readonly subject: string;
   private readonly entries: Readonly<Record<string, ListedCartridge>>;

@@ -6,7 +6,10 @@ import type { Heartbeat } from './heartbeat.js';
 
 /** A process that answers no probe within this time is stuck. */
 export const PROBE_TIMEOUT_MS = 1000;
-/** Its answer may be queued behind other frames. But a loop without end may send frames too. */
+/**
+ * How often to wait again for a probe's answer, which may be queued behind other frames. There is a
+ * limit, because an endless loop may send frames too.
+ */
 const MAX_PROBE_ROUNDS = 5;
 
 /** The code of a request whose process was killed before any call of it had started. */
@@ -35,9 +38,9 @@ export class CallTimeouts {
   /** For each open request, what cancels its timer. */
   private readonly open = new Map<TimedRequest, () => void>();
   private readonly started = new Set<TimedRequest>();
-  /** Those that are late, and wait for the probe's answer. */
+  /** The requests that are past their timeout, and wait for the probe's answer. */
   private readonly late = new Set<TimedRequest>();
-  /** Until then, the call that started last has a right to the thread. */
+  /** Until this time, the call that started last may keep the thread without being late. */
   private busyUntilMs: number | undefined;
   private endProbe: (() => void) | undefined;
 

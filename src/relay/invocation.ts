@@ -95,8 +95,8 @@ export class Invocation {
     });
     this.audit = new ResponseAudit(extension?.cap ?? cap);
     this.request = request;
-    // Bound, because V8 puts a function literal that is assigned to a property in its old
-    // generation, from where it would keep all of the request's items until a full collection.
+    // `bind` avoids a closure. V8 allocates a function literal that is assigned to a property in
+    // its old generation, where it would keep the request's items alive until a full collection.
     request.onStream = this.receive.bind(this);
     request.onLog = this.log.bind(this);
     request.onTraffic = this.update.bind(this);

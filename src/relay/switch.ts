@@ -74,7 +74,10 @@ export class Switch {
     return this.instance(this.resolver.providerOf(cap), 0).poolsOf(cap);
   }
 
-  /** Names that are equal exactly for steps that may compete for the same slots. */
+  /**
+   * Names of the bounded pools that a step uses. Two steps share a name if and only if they compete
+   * for slots.
+   */
   boundedPools(step: Step): string[] {
     return this.instancesOf(step).flatMap((instance) =>
       instance

@@ -78,7 +78,7 @@ export function startDetached(run: DetachedRun): void {
     child.on('error', fail).unref();
     child.on('exit', (status) => {
       removeEmptyStdout({ folder, stdout });
-      // As it does for a bad NODE_OPTIONS, before any of the command's code runs.
+      // Node may exit before any of the command's code runs, as it does for a bad NODE_OPTIONS.
       if (status !== null && readRun(id)?.outcome === 'lost')
         fail(new Error(`Node exited with status ${status}`));
     });

@@ -17,7 +17,7 @@ export function noteAsync(cap: DeclaredCap): void {
   if (!threads.has(cap)) threads.set(cap, new RequestMutex());
 }
 
-/** Resolves to a function that ends the turn. Nothing if the batch need not take one. */
+/** Resolves to a function that ends the turn. Undefined if the batch need not wait for one. */
 export function takeTurn(
   cap: DeclaredCap,
   context: CallContext,

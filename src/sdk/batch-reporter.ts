@@ -10,7 +10,10 @@ import type { CallContext } from './call.js';
 import type { DeclaredOutput } from './declare.js';
 import type { Sink } from './output-sender.js';
 
-/** The remaining calls go back once the results weigh this much, far more than expected. */
+/**
+ * The remaining calls are handed back to the host once the results weigh this much, which is far
+ * more than a batch is sized for.
+ */
 const MAX_RESULT_WEIGHT = 1 << 23;
 const REPORT_WEIGHT = 1 << 20;
 /** A report is the meta of one frame, and a failure may quote a program's output. */

@@ -55,7 +55,7 @@ export class BatchInput {
     return this.areSequences ? this.nextSequence(count) : itemOf(this.nextItem(false));
   }
 
-  /** The same for a function that needs only the text of a value. */
+  /** Like `next`, for a function that needs only the text of a value. */
   nextText(): string | WholeValue | undefined {
     return this.counts || this.areSequences ? this.next() : this.nextItem(true);
   }

@@ -235,8 +235,9 @@ export class BatchRunner implements BatchServer {
   }
 
   /**
-   * Ends the batch early if it takes too long, and says if that is because a call waits. An async
-   * function that only computes must not pass for one, or a farm's first worker would get every batch.
+   * Ends the batch early if it takes too long, and reports whether that is because a call waits for
+   * I/O. An async function that only computes must not be reported so, or a farm's first worker
+   * would get every batch.
    */
   private watchTime(mayWait: boolean): () => void {
     const { clock } = this;

@@ -1,6 +1,9 @@
 import type { Clock } from '../async/clock.js';
 
-/** A turn of the event loop reads no more than a socket holds, which quick calls use up in this time. */
+/**
+ * About the time that quick calls need for one socket read, which is all that a turn of the event
+ * loop brings in.
+ */
 const SLICE_MS = 1;
 /** A long string can be made in no time, and costs its memory only once it is sent. */
 const SLICE_BYTES = 1 << 22;
@@ -41,7 +44,10 @@ export class CallSlicer {
     return false;
   }
 
-  /** The same for a call that began at `since`. A short one is not interrupted for the time that others took. */
+  /**
+   * Like `overdue`, for a call that began at `since`. A short call is not interrupted for the time
+   * that others took.
+   */
   isOverdueFor(since: number): boolean {
     return this.overdue && (this.madeBytes > SLICE_BYTES || this.clock.now() - since > SLICE_MS);
   }

@@ -64,7 +64,7 @@ export class ActiveCall implements Call {
   declare stopped?: true;
   /** Set while the runtime waits on a source that it would end itself at a stop. */
   declare onStop?: (() => void) | undefined;
-  /** In a sequence whose items differ in their sources: that of the item in hand. */
+  /** In a sequence whose items differ in their sources: the source of the current item. */
   declare itemSource: Source | undefined;
   /** Set if the function's time is reported. */
   declare stopwatch?: Stopwatch | undefined;
@@ -243,7 +243,10 @@ export class ActiveCall implements Call {
     target.add(hasSource && target.output.sequence ? this.marked(itemOf(item), target) : item);
   }
 
-  /** An item that is passed on keeps its source, and one that is made has that of the item in hand. */
+  /**
+   * An item that is passed on keeps its source. A new one gets the source of the current input
+   * item.
+   */
   private marked(item: Item, target: OutputTarget): Item {
     this.markers ??= new Map();
     if (!this.markers.has(target)) this.markers.set(target, new SourceMarker());

@@ -66,7 +66,7 @@ class FusedStage {
     open: Open | undefined,
   ) {
     const scope = (this.scope = new Scope(context.scope));
-    // One batch at a time, so that items die young.
+    // One batch at a time, so that items are garbage before V8 moves them to its old generation.
     this.hop = new Channel(
       stage.cap.outputs[0]?.sequence ?? false,
       context.folder,

@@ -29,7 +29,7 @@ export interface ServedCap extends DeclaredCap {
   readonly gatherer?: Gatherer;
 }
 
-/** If the cap has `batch`: one whose function takes a single item, like any other. */
+/** Wraps a cap that has `batch`, so that its function takes a single item like any other. */
 export function withGatherer(cap: DeclaredCap): ServedCap {
   if (cap.handler.batch === undefined) return cap;
   const gatherer = new Gatherer(cap);
@@ -83,7 +83,7 @@ export class Gatherer {
     this.isDraining = true;
     await Promise.resolve();
     while (this.queue.length > 0) {
-      // Results leave, and more items come in.
+      // Lets results be sent, and more items arrive.
       while (slicer.overdue) await slicer.rest();
       while (this.running >= this.limit) await this.changed.wait();
       if (this.queue.length < this.size) {
@@ -224,7 +224,10 @@ async function listOf(given: unknown): Promise<unknown[] | undefined> {
   return results;
 }
 
-/** Smaller batches might hide this defect, so none are tried. */
+/**
+ * The failure for a wrong number of results. The batch is not halved, since that might hide the
+ * defect.
+ */
 function mismatchOf(results: readonly unknown[] | undefined, items: number): Failure | undefined {
   if (results?.length === items) return undefined;
   const given = results ? counted(results.length, 'result') : 'no list';

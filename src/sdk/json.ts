@@ -6,7 +6,10 @@ import { CapError } from './errors.js';
 
 /** The text of a value that has a rounded decimal. It is enumerable, so `{ ...row }` carries it. */
 const SOURCE = Symbol('source');
-/** Spelled out, since V8 then skips through a text, where a count would have it try each digit. */
+/**
+ * The digits are repeated instead of counted with `{n}`, which lets V8 skip through a text instead
+ * of trying each digit.
+ */
 const LONG_NUMBER = new RegExp('[\\d.]'.repeat(16));
 /** As in `JSON.parse`. */
 const LAST_KEY_WINS = { onDuplicateKey: ({ newValue }: { newValue: unknown }) => newValue };

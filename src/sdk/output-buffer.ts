@@ -53,7 +53,7 @@ export class OutputBuffer implements OutputTarget {
     if (this.stream) this.stream.add(item);
     else if (!sequence && this.items === 1 && (isText || item.inMemory)) this.first = item;
     else if (sequence && isText && !this.builder && !this.isFull) {
-      // A first `push` would make room for 17.
+      // A literal, since V8 allocates 17 slots at the first `push` to an empty array.
       if (this.first) (this.first as string[]).push(item);
       else this.first = [item];
     } else this.built().add(ItemBatch.of([this.copyIfOnDisk(itemOf(item))]));

@@ -6,7 +6,7 @@ import type { ActiveCall, CallContext } from './call.js';
 import type { DeclaredCap } from './declare.js';
 import type { Args } from './spec.js';
 
-/** Of a cap whose function runs in another process. Its `run` must call `call.started`. */
+/** How to reach a cap whose function runs in another process. Its `run` must call `call.started`. */
 export interface Remote {
   /** Given if the function keeps the other process busy until it returns. */
   readonly thread?: RequestMutex | undefined;
@@ -19,15 +19,15 @@ export function remoteOf({ handler }: DeclaredCap): Remote | undefined {
   return handler.remote;
 }
 
-/** What has come of the first few inputs. */
+/** The results of the first few inputs. */
 export interface Made {
   readonly done: number;
   readonly items: ItemBatch;
   /** The items of each call, unless each has given one. */
   readonly counts?: readonly number[] | undefined;
-  /** Of the call after those. */
+  /** The failure of the first call that gave no result. */
   readonly failure?: Failure | undefined;
-  /** The call after those has begun, and the request's next use of `run` goes on with it. */
+  /** The next call has begun, and the request's next use of `run` continues it. */
   readonly isUnfinished: boolean;
 }
 

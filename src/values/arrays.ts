@@ -30,7 +30,7 @@ export function groupBy<T, Key>(
   return groups;
 }
 
-/** The array itself if that is all of it, which later spares a look at each element. */
+/** A slice, or the array itself if the slice is all of it. Callers can then compare by identity. */
 export function sliced<T>(all: readonly T[], from: number, to: number): readonly T[] {
   return from === 0 && to >= all.length ? all : all.slice(from, to);
 }

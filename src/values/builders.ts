@@ -6,7 +6,7 @@ import type { SpoolFolder } from './spool-folder.js';
 import { Spool } from './spool.js';
 import { Sequence, type WholeValue } from './value.js';
 
-/** Joins pieces into one content, on disk if they turn out to be many. */
+/** Joins pieces into one content, on disk if they turn out to be large. */
 export class ContentBuilder {
   private pieces: (string | Buffer)[] = [];
   private pendingSize = 0;

@@ -78,7 +78,10 @@ export class DiskFile {
     });
   }
 
-  /** Its bytes if they are few. Files under /proc give their size as 0, so those are just read. */
+  /**
+   * The file's bytes if it is small. Files under /proc give their size as 0, so those are just
+   * read.
+   */
   open(): Buffer | Stored {
     return this.reading(() => {
       const stats = statSync(this.path);
@@ -100,7 +103,7 @@ export class DiskFile {
         const count = readSync(descriptor, bytes, 0, size + 1, 0);
         return count === size ? bytes.subarray(0, size) : undefined;
       } catch {
-        // `open` says better what is wrong.
+        // `open` gives a better error.
         return undefined;
       } finally {
         closeSync(descriptor);

@@ -36,9 +36,8 @@ const MAX_BLOCK_SIZE = 1 << 24;
 
 /**
  * Items that move together, since a promise or a write for each would cost more than most steps do.
- * Short ones may be packed in one buffer or lie in a `Block`, and become `Item`s only if somebody
- * asks for those.
- * It never changes. Like an item, it is released or handed on by whoever is given it.
+ * Short ones may be packed in one buffer or held by an `ItemBlock`, and become `Item`s only on
+ * demand. A batch never changes. Like an item, it is released or handed on by whoever is given it.
  */
 export class ItemBatch implements Iterable<Item> {
   static readonly EMPTY = ItemBatch.of([]);
@@ -172,7 +171,7 @@ export class ItemBatch implements Iterable<Item> {
     return this.items.values();
   }
 
-  /** For each item its text, if that is at hand or can be had for all at once, or else the item. */
+  /** Each item as a string if that is cheap to get, and otherwise as an `Item`. */
   contents(): readonly TextOrItem[] {
     if (this.compact === undefined)
       return this.items.map((item) => (typeof item.content === 'string' ? item.content : item));
@@ -187,7 +186,7 @@ export class ItemBatch implements Iterable<Item> {
     );
   }
 
-  /** It unpacks only that one. */
+  /** One item, without unpacking the others. */
   at(position: number): Item | undefined {
     if (this.unpacked !== undefined || position >= this.length) return this.unpacked?.[position];
     return new Item(this.packed!.at(position), this.placeAt(position), this.sourceAt(position));
@@ -207,7 +206,9 @@ export class ItemBatch implements Iterable<Item> {
     return isRange ? this.places + positions[0]! : positions.map((at) => this.placeAt(at));
   }
 
-  /** False only if it is known, with no look at each item, that they all have the same source or none. */
+  /**
+   * False if it is known, without looking at each item, that they all have the same source or none.
+   */
   get mayHaveSeveralSources(): boolean {
     return !this.compact || Array.isArray(this.sources);
   }
@@ -275,7 +276,10 @@ export class ItemBatch implements Iterable<Item> {
     return this.placed(places, this.mayHaveSeveralSources ? all : (this.sourceAt(0) ?? source));
   }
 
-  /** Where the items from this one on, and at least that one, come to this `load`. */
+  /**
+   * The end of the range that starts at `from` and has about this `load`. The range has at least
+   * one item.
+   */
   endWithin(from: number, load: number): number {
     if (this.packed) return Math.max(from + 1, this.packed.endWithin(from, load));
     let end = from;
@@ -283,7 +287,7 @@ export class ItemBatch implements Iterable<Item> {
     return end;
   }
 
-  /** A line for each item, if that is at hand. */
+  /** The items as one line each, if they are already stored in that form. */
   asLines(): Buffer | undefined {
     return this.packed?.areLines ? this.packed.body : undefined;
   }
@@ -347,7 +351,10 @@ export class ItemBatch implements Iterable<Item> {
   }
 }
 
-/** Makes batches of items that come one by one. It packs them as it goes, so that they die young. */
+/**
+ * Makes batches of items that come one by one. It packs them as it goes, so that the objects are
+ * collected early.
+ */
 export class ItemBatchBuilder {
   private readonly packer = new Packer();
   private readonly batches: ItemBatch[] = [];

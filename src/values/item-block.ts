@@ -1,6 +1,6 @@
 /**
  * Short items in the form in which a cap has made them, such as the cells of some rows. They become
- * bytes only when they leave the process, so a fused step that knows the form can use it is.
+ * bytes only when they leave the process, so a fused step that knows the form can use it directly.
  * A block never changes.
  */
 export interface ItemBlock {

@@ -27,7 +27,7 @@ export class PackedItems {
     this.length = starts.length - 1;
   }
 
-  /** A conversion from string to bytes costs far more than a line does, so there is just one. */
+  /** Converts all the strings to bytes at once, since each conversion has a high fixed cost. */
   static of(contents: readonly (string | Buffer)[]): PackedItems {
     const text = areTexts(contents) ? contents.concat('').join('\n') : undefined;
     const body =
@@ -173,7 +173,7 @@ export class PackedItems {
     return picked;
   }
 
-  /** Where the items from this one on fill a payload of this size. */
+  /** The end of the range that starts at `from` and fits a payload of this size. */
   endWithin(from: number, bytes: number): number {
     const { starts } = this;
     let [fits, fitsNot] = [from, this.length + 1];

@@ -1,7 +1,10 @@
 import { startsOf, stretchAt, times } from './arrays.js';
 import type { Place } from './item.js';
 
-/** A place for each item, that of the first of consecutive ones, or a function where few are ever asked for. */
+/**
+ * The places of a batch's items: a list, the first of consecutive places, or a function that
+ * computes them on demand.
+ */
 export type Places = readonly Place[] | number | ((position: number) => Place);
 
 export function placeIn(places: Places, position: number): Place {
@@ -12,7 +15,7 @@ export function placeIn(places: Places, position: number): Place {
 export function placesFrom(places: Places, from: number, to: number): Places {
   if (typeof places === 'number') return places + from;
   if (typeof places !== 'function') return places.slice(from, to);
-  // Cutting item after item must not nest calls without end.
+  // Slicing a batch again and again must not build an ever deeper chain of functions.
   return from === 0 ? places : times(to - from, (at) => places(from + at));
 }
 

@@ -9,7 +9,7 @@ import { Condition } from '../async/waiting.js';
 const LF = 10;
 /** What a pipe holds. A read of this size has emptied a full one, so its writer has more. */
 export const PIPE_BYTES = 1 << 16;
-/** Such reads go on together, which costs no more than one, up to what fits a chunk. */
+/** Full reads are passed on together, up to the size of one chunk. */
 const GATHERED_BYTES = 3 * PIPE_BYTES;
 const GATHERING_MS = 2;
 
@@ -67,7 +67,10 @@ export class ReadableFeed implements Feed {
     this.last = [];
   }
 
-  /** Reads end anywhere, and half a line would pass for a whole one. */
+  /**
+   * Completes the last line: a read may end inside one, and half a line would look like a whole
+   * one.
+   */
   private finishLine(): void {
     const more = this.readNow?.();
     if (more === undefined || more.length === 0) return;

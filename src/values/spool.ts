@@ -8,7 +8,7 @@ import type { SpoolFolder } from './spool-folder.js';
 
 const BLOCK_WEIGHT = 1 << 18;
 
-/** Most runs spool no sequence, and would start later for loading it. */
+/** Loaded on demand, since most runs spool no sequence. */
 const v8 = (): typeof V8 => process.getBuiltinModule('node:v8');
 
 type WholeFile = [path: string | Buffer, listedSize: number | undefined];

@@ -42,7 +42,7 @@ export function* packingNamed(
   if (items.length > 0) yield take();
 }
 
-/** At most, since a character may take three bytes. */
+/** An upper bound, since a character may take three bytes. */
 function sizeWithName({ content, roughSize }: Item, name: string): number {
   return (typeof content === 'string' ? 3 : 1) * roughSize + PACKING_BYTES + 3 * (name.length + 1);
 }

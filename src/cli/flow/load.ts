@@ -95,7 +95,7 @@ function asEvents(file: string, supervisor: Supervisor): OutputStream {
   forEachLine(printed, (line) => {
     if (line !== '') supervisor.emit({ type: 'stderr', cartridge: file, line });
   });
-  // Its last line may be open.
+  // Its last line may have no line end.
   supervisor.atEnd(() => printed.write('\n'));
   return OutputStream.of(printed);
 }

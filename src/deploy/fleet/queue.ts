@@ -8,7 +8,10 @@ import type { BrokerNames } from './names.js';
 
 /** JetStream's code for an account in which every stream must state its size. */
 const MAX_BYTES_REQUIRED = 10113;
-/** Such an account sets this much aside for as long as the run lasts. It holds thousands of jobs. */
+/**
+ * The size that a stream states where it must. It is reserved for the whole run, and holds
+ * thousands of jobs.
+ */
 const RESERVED_BYTES = 1 << 20;
 const MAX_WAITING_PULLS = 65_536;
 /** In multiples of `reconnect_timeout`, which is also the interval between renewals. */

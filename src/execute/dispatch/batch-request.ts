@@ -49,7 +49,7 @@ interface BatchOptions {
   readonly call: ChainCall;
   readonly group: FusedGroup;
   readonly part: RequestRows;
-  /** Those that all rows share. */
+  /** The arguments that all rows share. */
   readonly args: RowInputs['args'];
   readonly meta: RequestMeta;
   readonly clock: Clock;
@@ -267,7 +267,7 @@ export class BatchRequest implements InvocationObserver {
     return Column.of(values);
   }
 
-  /** The next so many items, or fewer if those at hand weigh more than this already. */
+  /** Takes the next items of the response. It stops early once they weigh more than `maxWeight`. */
   private async take(count: number, maxWeight = Infinity): Promise<ItemBatch> {
     const parts: ItemBatch[] = [];
     try {

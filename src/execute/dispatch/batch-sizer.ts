@@ -2,7 +2,10 @@
 const TARGET_MS = 56;
 /** Calls that wait for I/O overlap only if they are in different batches, so their batches are kept shorter. */
 const WAITING_TARGET_MS = 32;
-/** The cost of a call is a mean in which earlier batches weigh as up to this many calls. */
+/**
+ * The cost of a call is a running mean, in which all earlier batches count as at most this many
+ * calls.
+ */
 const REMEMBERED_CALLS = 16;
 /** A batch should give about this many bytes at most, since a map holds the results of several. */
 const TARGET_BYTES = 1 << 21;
@@ -29,7 +32,10 @@ export class BatchSizer {
     return this.msPerCall !== undefined;
   }
 
-  /** A second batch at hand hides the round trip, but slow ones are better left for whoever is free. */
+  /**
+   * How many batches a worker may hold. A second one hides the round trip, but a slow one is better
+   * left for whichever worker is free first.
+   */
   get prefetch(): number {
     // A function that takes many items needs many small requests, to gather them from.
     const perUnit = Math.max(1, Math.ceil(this.unit / this.lastRows));

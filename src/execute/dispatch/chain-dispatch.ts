@@ -96,7 +96,10 @@ export class ChainDispatch implements Requester {
     }
   }
 
-  /** Live inputs, and large ones that the first step can take in pieces, need the steps open side by side. */
+  /**
+   * The rows that need a streamed request each: those whose input is live, or is large and can be
+   * read in pieces by the first step.
+   */
   private streamedAmong(rows: readonly number[]): readonly number[] {
     if (!this.state.sendsBatches) return rows;
     const { inputs, chain } = this.call;

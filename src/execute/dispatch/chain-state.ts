@@ -9,9 +9,12 @@ import { Emitter } from './emitter.js';
 import { KeyOrder } from './key-order.js';
 import { RateLimiter } from './rate-limiter.js';
 
-/** Under `rate=` a batch must be over within a few ms, or its later calls would start off their times. */
+/**
+ * Under `rate=` batches are this many times smaller. One must end within a few ms, or its later
+ * calls would start late.
+ */
 const PACED_BATCH_DIVISOR = 16;
-/** Enough for some rows to be whole, and few enough to cost little if the step is slow. */
+/** The batch size while `needsLargerBatches` holds. It is small, in case the step is slow. */
 const TRIAL_ROWS = 8;
 
 /** What the dispatcher knows of one chain, over all the calls of a run. */
@@ -49,8 +52,9 @@ export class ChainState {
   }
 
   /**
-   * A map inside a map gives a lone row's results as they come, and only those of several rows whole.
-   * So a chain that reads them would never get a first batch if it kept its own map to one row.
+   * An inner map streams its results if the outer batch has one row, and gives whole values if it
+   * has several. A chain that reads those results can batch only whole values. So until it has
+   * measured a batch, it must ask for several rows.
    */
   private get needsLargerBatches(): boolean {
     return this.hasHadLiveInput && !this.limiter && !this.sizers[0]!.hasMeasured;

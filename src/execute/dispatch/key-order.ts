@@ -5,9 +5,9 @@ import { Scope } from '../../async/scope.js';
 
 /** The rows that one request has not finished. */
 export interface Leftovers {
-  /** Those that it did not begin. */
+  /** The rows that it did not begin. */
   unsent: readonly number[];
-  /** Those that failed, and are to be tried again after the delay. They all come before the unsent. */
+  /** The rows that failed, and are retried after the delay. They all come before the unsent ones. */
   retries: readonly number[];
   delayMs: number;
 }

@@ -43,7 +43,7 @@ export interface Settlement {
 
 export interface RequestFailure {
   readonly failure: Failure;
-  /** Of the step in its chain. */
+  /** The position in its chain of the step that failed. */
   readonly position: number;
   /** The request failed as a whole, and nothing that its rows read or made has been used up. */
   readonly mayRerun?: boolean;
@@ -75,7 +75,10 @@ function pathsOf(sources: readonly (Source | undefined)[]): (string | null)[] {
   return paths.every((path) => path === paths[0]) ? paths.slice(0, 1) : paths;
 }
 
-/** Sends each large argument that its process does not have yet, and answers with what stands for those. */
+/**
+ * Sends each large argument that the process does not have yet. Returns the arguments, with a
+ * reference in place of each large one.
+ */
 export function withSharing(
   args: RowInputs['args'],
   { inputs }: ChainCall,

@@ -29,7 +29,7 @@ export interface PlannedRequest {
   readonly part: RequestRows;
   readonly isBatch: boolean;
   readonly destination: Destination;
-  /** Given if the caller sends what is left by itself, to keep it in order. */
+  /** In a key farm: collects the rows to send again, since `KeyOrder` must send them in order. */
   readonly leftovers?: Leftovers;
   readonly onWait?: () => void;
   readonly onHandBack?: (rest: RequestRows) => void;
@@ -204,7 +204,7 @@ export class Settler {
           onWait: () => waits.resolve(),
         });
         scope.spawn(request);
-        // All at once, their large results would be under way together.
+        // Large results are fetched one request at a time, to bound the memory that they take.
         if (this.isOverBudget(at)) await scope.race(Promise.race([request, waits.promise]));
       }
     } finally {

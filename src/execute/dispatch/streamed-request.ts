@@ -244,7 +244,7 @@ class StreamedRequest implements InvocationObserver {
       ? amongFused(cause, last.step).with({ hint: cause.hint ?? hint })
       : cause;
     state.failed = { failure, position: this.group.from + this.blamed };
-    // Now, before its lease goes to the next row.
+    // The step must be held back before this request's lease goes to the next row.
     meter.holdBack(failure);
     state.scope.fail(failure);
   }

@@ -6,7 +6,7 @@ import type { RequestMeta, Wiring } from '../../wire/extension-meta.js';
 import { binds, RunArgumentLedger } from '../ledger.js';
 import type { ChainCall } from '../runtime.js';
 
-/** For one request that runs these steps of a chain, if any of their caps asks for it. */
+/** The `wirings` of a request's meta, if any cap of the fused group asks for them. */
 export function wiringHead(call: ChainCall, { from, to }: FusedGroup): RequestMeta | undefined {
   const steps = call.chain.steps.slice(from, to);
   if (!steps.some(({ step }) => wantsWiring(step))) return undefined;

@@ -5,8 +5,8 @@ import { BATCH_LOAD, Rows } from './rows.js';
 import type { RowSource } from './zip.js';
 
 /**
- * Smaller batches belong to steps so slow that one more request costs them nothing, so those are
- * not filled up.
+ * A batch below this size does not wait for more rows: its step is so slow that an extra request
+ * costs nothing.
  */
 const WORTH_FILLING = 64;
 /** The longest that a row waits for others, if the batch before it has met a slow item. */
@@ -39,13 +39,13 @@ export class Batcher {
     return this.rows !== undefined;
   }
 
-  /** A batch that would be short takes in what comes while the one before it is `underWay`. */
+  /** Reads more rows for a short batch, for as long as the batch before it is `underWay`. */
   fillUp(size: number, underWay: Promise<void>): Promise<void> | undefined {
     const isShort = size >= WORTH_FILLING && this.left < size && this.rest()!.load < ENOUGH_LOAD;
     return isShort ? this.gather(size, underWay) : undefined;
   }
 
-  /** At most so many of the rows at hand, which become the caller's. */
+  /** Takes rows that have been read, up to the given number. The caller must release them. */
   take(size: number): Rows {
     const [rows, from] = [this.rows!, this.taken];
     this.taken = rows.endOfBatch(from, size);
@@ -61,7 +61,8 @@ export class Batcher {
     const due = deferred<undefined>();
     const end = (): void => due.resolve(undefined);
     const cancelTimer = this.clock.after(FILLING_MS, end);
-    // One more turn brings what has come already, and costs a lone item nothing.
+    // One more turn of the event loop brings in the rows that have already arrived, and hardly
+    // delays a lone item.
     underWay.then(() => this.clock.soon(end), end);
     const parts = [this.rest()!];
     try {

@@ -230,7 +230,7 @@ export class Collector {
         batch.scope.throwIfCancelled();
       }
     } catch (thrown) {
-      // The failure of the row has been dealt with where it struck.
+      // The row's failure has already been handled by the unit in which it happened.
       if (batch.isAlive(row)) throw thrown;
     }
     stream.close();

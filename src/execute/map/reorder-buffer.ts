@@ -20,11 +20,11 @@ interface OpenBatch {
 
 /** The batches in a map's window. Their rows go to its collectors in order, or as they end. */
 export class ReorderBuffer {
-  /** Places of the window. */
+  /** How many places of the window are in use. */
   occupied = 0;
   /** Oldest first. */
   private readonly all = new LinkedList<OpenBatch>();
-  /** Under `firstCome`: those in which rows may have ended, in that order. */
+  /** Under `firstCome`: the batches in which rows may have ended, in the order in which they did. */
   private readonly offered = new LinkedList<OpenBatch>();
   private readonly changed = new Condition();
   private isInputOver = false;

@@ -169,7 +169,7 @@ class MapRunner {
 
   private async admitted(): Promise<void> {
     const { runtime, meters } = this.context;
-    // The row begun last needs a turn to reach its queue.
+    // The last row that began needs a turn of the event loop to reach its queue.
     await new Promise<void>((resolve) => runtime.clock.soon(resolve));
     await Promise.all(this.unit.steps.map((step) => meters.of(step).admitted()));
   }
@@ -210,7 +210,9 @@ class MapRunner {
     this.scope.throwIfCancelled();
   }
 
-  /** Each row's results are delivered as soon as it has ended, whatever keeps the rest of its batch. */
+  /**
+   * Delivers each row's results as soon as it has ended, without waiting for the rest of its batch.
+   */
   private async deliverResults(batch: Batch, settled: Promise<unknown>): Promise<void> {
     const pending = new PendingRows(batch.rows, false);
     let isSettled = false;
@@ -236,7 +238,7 @@ class MapRunner {
     }
   }
 
-  /** An outer row goes on as soon as it has all its sequences, whatever keeps the others. */
+  /** Lets an outer row go on as soon as it has all its sequences, without waiting for the others. */
   private leaveFinished(): void {
     const finished = Math.min(...this.collectors.map((each) => each.finished));
     if (finished > this.left)

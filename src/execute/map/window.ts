@@ -37,7 +37,9 @@ export class Budget {
   private used = 0;
   private readonly window: number;
   private readonly bytes: number;
-  /** So many rows at once have been asked for, however wide the body. */
+  /**
+   * How many rows at once the user has asked for. A row's overhead is capped so that they all fit.
+   */
   private readonly promised: number;
 
   constructor(jobs: number, workers: number) {

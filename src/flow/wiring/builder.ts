@@ -113,7 +113,8 @@ export class GraphBuilder implements WiredGraph {
     const batch = inlet.batch ?? given.batch ?? defaults.batch ?? DEFAULT_BATCH;
     const chosen = inlet.capacity ?? given.capacity ?? defaults.capacity;
     let capacity = chosen ?? (kind === 'feedback' ? LARGE_CAPACITY : DEFAULT_CAPACITY);
-    // One item, its successor and a free place: with less, nothing could go round.
+    // A loop needs room for one item, for the item made from it, and for one more, or nothing could
+    // move.
     if (kind === 'feedback') capacity = Math.max(3, given.capacity ?? capacity);
     // The farm's other edges already bound an order edge.
     else if (kind === 'order') capacity = Infinity;

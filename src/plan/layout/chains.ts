@@ -23,12 +23,15 @@ export function isBuiltIn(step: Step): boolean {
   return step.cap === COLLECT || step.cap === IDENTITY || isMerge(step.cap);
 }
 
-/** Such a step is a chain by itself, and takes and gives whole values. */
+/** A step with a policy is a chain by itself, and takes and gives whole values. */
 export function hasPolicy({ policy: { retry, onError, rate, timeout } }: Step): boolean {
   return retry > 0 || onError !== 'fail' || rate !== undefined || timeout !== undefined;
 }
 
-/** Such a step may never finish, and in a batch each step finishes before the next begins. */
+/**
+ * A step that may never finish cannot be batched, since in a batch each step finishes before the
+ * next begins.
+ */
 export function mayStreamWithoutEnd({ cap }: Step): boolean {
   return cap.mainOutput?.streaming === true && !isPure(cap);
 }

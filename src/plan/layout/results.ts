@@ -62,7 +62,10 @@ export function resultOf(name: string, context: ResultContext, options: PlanOpti
   return result;
 }
 
-/** It is delivered in the outermost scope in which all that its name is made of, but for its items, is fixed. */
+/**
+ * A result that a template names. It is delivered in the outermost scope in which every part of its
+ * name is fixed, apart from those that vary with its own items.
+ */
 function namedResult(
   name: string,
   parts: NameParts,

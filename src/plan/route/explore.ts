@@ -47,7 +47,8 @@ export function explore(
       if (readers.isPatch) patches += readers.conversions.length;
       if (patches > MAX_PATCHES || seen.size > MAX_FORMS)
         return { reached: [...seen.values()], isCut: true };
-      // What takes any bytes, such as `gzip`, wraps them. To read that again is a detour.
+      // A cap that takes any bytes, such as `gzip`, only wraps them, so a route that unwraps them
+      // again gains nothing.
       const isEnd = !guesses && readers.accepts.isTop && !readers.reads;
       for (const by of readers.conversions) {
         const { urn, mainArg } = by.cap;

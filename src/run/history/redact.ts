@@ -5,7 +5,7 @@ import type { ArgumentJson } from '../../plan/json.js';
 const SECRET_VARIABLE = /TOKEN|SECRET|PASSW|API_?KEY/i;
 /** A shorter value, such as `1` or `true`, is too likely to be an ordinary word. */
 const MIN_VALUE = 6;
-/** The same for a variable that was set for one run, which is likelier to be a secret. */
+/** A lower limit for a variable that was set for one run, which is likelier to be a secret. */
 const MIN_OWN_VALUE = 4;
 
 /** A text as it is, unless it may hold a secret. */
