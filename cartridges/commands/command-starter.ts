@@ -4,7 +4,7 @@ import {
   CapError,
   type Finished,
   PIPE_BYTES,
-  type SpawnOptions,
+  type ProgramEnvironment,
   ProgramStarter,
   type Running,
 } from 'capdag/sdk';
@@ -21,7 +21,7 @@ const READ_AFTER_FULL_PIPE = 16;
 
 /** Starts the programs of one command. */
 export class CommandStarter {
-  private place: SpawnOptions | undefined;
+  private environment: ProgramEnvironment | undefined;
   private toReadAtOnce = 0;
 
   constructor(
@@ -37,10 +37,10 @@ export class CommandStarter {
     onStart: () => void,
   ): Promise<Finished | Running> {
     try {
-      const place = (this.place ??= placeOf(this.definition));
+      const environment = (this.environment ??= environmentOf(this.definition));
       const waitMs = this.toReadAtOnce-- > 0 || isWatched ? 0 : QUICK_MS;
       const { ready: stdin, isAllReady: isAllInput } = input;
-      const launch = { program, args, place, stdin, isAllInput, waitMs };
+      const launch = { program, args, environment, stdin, isAllInput, waitMs };
       const started = await this.programs.start(launch, onStart);
       if ('group' in started) this.noteSize(started);
       return started;
@@ -59,10 +59,10 @@ export class CommandStarter {
   }
 }
 
-function placeOf(definition: CommandDefinition): SpawnOptions {
+function environmentOf(definition: CommandDefinition): ProgramEnvironment {
   const cwd = workingFolder(definition);
   const own = ownVariables(definition, requireVariable);
-  return ProgramStarter.place(cwd, { ...process.env, PWD: cwd, ...own });
+  return ProgramStarter.environment(cwd, { ...process.env, PWD: cwd, ...own });
 }
 
 function notStarted({ code, message }: NodeJS.ErrnoException, program: string): CapError {

@@ -1,7 +1,5 @@
 import { unlessYielding } from '../caps/cap.js';
-import { UrnError } from '../caps/errors.js';
 import { MediaUrn } from '../caps/media-urn.js';
-import { parseType } from '../caps/shorthand.js';
 import { escapeLines, printable } from '../events/escape.js';
 import { Failure, usage } from '../events/failure.js';
 import { didYouMean, nearest } from '../events/suggest.js';
@@ -13,6 +11,7 @@ import {
   listCaps,
   type ListedCap,
   localCaps,
+  typeFilterOf,
 } from '../report/cap-text.js';
 import { clip } from '../report/width.js';
 import type { CommandContext } from './commands/actions.js';
@@ -25,7 +24,7 @@ export function caps(
 ): Promise<void> {
   const { flags, stdout, printer } = context;
   const words = context.words.flatMap((word) => word.toLowerCase().split(/\s+/));
-  const [given, wanted] = [flags.in, flags.out].map(typeOf);
+  const [given, wanted] = [flags.in, flags.out].map(typeFilterOf);
   const fits = ({ name, cap, from }: ListedCap): boolean => {
     const text = [name, ...cap.aliases, cap.title, cap.description, from].join(' ').toLowerCase();
     return (
@@ -78,12 +77,4 @@ export function info(context: CommandContext<CapFlags>): Promise<void> {
       return stdout.write(printable({ ...capRecord(found), definition: found.cap.definition }));
     stdout.write(escapeLines(describeCap(found)));
   });
-}
-
-function typeOf(written: string | undefined): MediaUrn | undefined {
-  try {
-    return written === undefined ? undefined : parseType(written);
-  } catch (thrown) {
-    throw thrown instanceof UrnError ? usage(thrown.message) : thrown;
-  }
 }

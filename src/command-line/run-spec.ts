@@ -1,8 +1,7 @@
 import { MediaUrn } from '../caps/media-urn.js';
 import { parseType } from '../caps/shorthand.js';
-import { usage } from '../events/failure.js';
+import { parsingUrn, usage } from '../events/failure.js';
 import { assignment, parseArgument } from '../run/arguments.js';
-import { parsingUrn } from '../run/input-request.js';
 import type { InputSpec, RunSpec } from '../run/spec.js';
 import { LiveReference } from '../values/live-selector.js';
 import { hostOptionsOf, type RunFlags } from './flags.js';
@@ -24,7 +23,7 @@ export function specOf(machine: string, files: readonly string[], flags: RunFlag
     const [name, urn] = assignment(written, '--live', 'NAME=URN');
     return [
       name,
-      parsingUrn('--live', () => new LiveReference(MediaUrn.parse(urn), selector ?? '')),
+      parsingUrn(() => new LiveReference(MediaUrn.parse(urn), selector ?? ''), '--live'),
     ];
   });
   return {
@@ -36,6 +35,6 @@ export function specOf(machine: string, files: readonly string[], flags: RunFlag
     args,
     names: flags.name,
     stdin: 'inherit',
-    from: from === undefined ? undefined : parsingUrn('--from', () => parseType(from)),
+    from: from === undefined ? undefined : parsingUrn(() => parseType(from), '--from'),
   };
 }

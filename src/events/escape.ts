@@ -37,3 +37,9 @@ export function printable(value: unknown): string {
 export function quoted(word: string): string {
   return /^[\w@%+:,./-][\w@%+:,./=-]*$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
+
+/** A `capdag` command to paste into a shell, which supplies the values of the `variables`. */
+export function commandLine(words: readonly string[], variables: readonly string[] = []): string {
+  const settings = variables.map((name) => `${name}="$${name}"`);
+  return [...settings, 'capdag', ...words.map(quoted)].join(' ');
+}

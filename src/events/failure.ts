@@ -1,3 +1,4 @@
+import { UrnError } from '../caps/errors.js';
 import { withoutSecrets } from './credentials.js';
 import { masked } from './secrets.js';
 
@@ -109,6 +110,16 @@ export function usage(message: string, hint?: string): Failure {
   // A URL may have been typed in the wrong place. Without one, a `?` is more likely a glob's.
   const shown = message.includes('://') ? withoutSecrets(message) : message;
   return new Failure({ kind: 'Usage', message: shown, hint });
+}
+
+/** Turns a malformed URN into a usage error. `origin` names where it was typed, such as a flag. */
+export function parsingUrn<T>(parse: () => T, origin?: string): T {
+  try {
+    return parse();
+  } catch (thrown) {
+    if (!(thrown instanceof UrnError)) throw thrown;
+    throw usage(origin ? `${origin}: ${thrown.message}` : thrown.message);
+  }
 }
 
 const EXHAUSTED = new Set(['ENOSPC', 'EDQUOT', 'EFBIG', 'EMFILE', 'ENFILE', 'ENOMEM']);

@@ -9,8 +9,11 @@ import { type Ending, type Leader, ProcessGroup, signalGroup } from './group.js'
 import { onMessage, send } from './launcher-link.js';
 import { takePipes } from './pipes.js';
 
-/** Where programs run. Pass the same object each time, since it is sent only when it changes. */
-export interface SpawnOptions {
+/**
+ * The folder and the variables of a program. Pass the same object each time, since it is sent only
+ * when it changes.
+ */
+export interface ProgramEnvironment {
   readonly cwd: string;
   readonly env: NodeJS.ProcessEnv;
 }
@@ -18,7 +21,7 @@ export interface SpawnOptions {
 export interface SpawnRequest {
   readonly program: string;
   readonly args: readonly string[];
-  readonly place: SpawnOptions;
+  readonly environment: ProgramEnvironment;
   /** The start of its input, or all of it. */
   readonly stdin: Buffer;
   readonly isAllInput: boolean;
@@ -60,7 +63,7 @@ export class Launcher {
   private child: ChildProcess | undefined;
   private waker: NodeJS.Timeout | undefined;
   private link: Socket | undefined;
-  private place: SpawnOptions | undefined;
+  private environment: ProgramEnvironment | undefined;
   private count = 0;
   /** Where its descriptors can be opened. */
   private folder = '';
@@ -93,12 +96,12 @@ export class Launcher {
 
   /** Gives undefined if it could not start the program, for whatever reason. */
   start(launch: SpawnRequest): Promise<Finished | Running | undefined> {
-    const { program, args, place, stdin, isAllInput, waitMs } = launch;
+    const { program, args, environment, stdin, isAllInput, waitMs } = launch;
     const link = this.link!.ref();
-    if (place !== this.place) {
-      const variables = Object.entries(place.env).filter(([, value]) => value !== undefined);
-      send(link, ['place', place.cwd, ...(variables.flat() as string[])]);
-      this.place = place;
+    if (environment !== this.environment) {
+      const variables = Object.entries(environment.env).filter(([, value]) => value !== undefined);
+      send(link, ['place', environment.cwd, ...(variables.flat() as string[])]);
+      this.environment = environment;
     }
     const [id, answer] = [this.count++, deferred<Finished | Running | undefined>()];
     this.starting.set(id, answer);

@@ -5,7 +5,7 @@ import {
   type Finished,
   type SpawnRequest,
   Launcher,
-  type SpawnOptions,
+  type ProgramEnvironment,
   type Running,
 } from './launcher.js';
 import { PipePool } from './pipes.js';
@@ -21,8 +21,10 @@ export class ProgramStarter {
   private readonly pipes = new PipePool();
   /** A launcher that fails or is killed is not replaced. */
   private width = Math.min(availableParallelism(), MAX_LAUNCHERS);
-  /** Those of programs that only a fork can start, such as a script without a `#!` line. */
-  private readonly forked = new WeakSet<SpawnOptions>();
+  /**
+   * The environments of programs that only a fork can start, such as a script without a `#!` line.
+   */
+  private readonly forked = new WeakSet<ProgramEnvironment>();
 
   /** `launcherWords` start a launcher. */
   constructor(
@@ -30,14 +32,14 @@ export class ProgramStarter {
     private readonly launcherWords?: readonly string[],
   ) {}
 
-  static place(cwd: string, env: NodeJS.ProcessEnv): SpawnOptions {
+  static environment(cwd: string, env: NodeJS.ProcessEnv): ProgramEnvironment {
     return { cwd, env: withoutSecret(env) };
   }
 
   /** Rejects with the system's error if the program cannot be started. */
   async start(launch: SpawnRequest, onStart: () => void): Promise<Finished | Running> {
-    const { program, args, place } = launch;
-    const launcher = this.forked.has(place) ? undefined : this.pick();
+    const { program, args, environment } = launch;
+    const launcher = this.forked.has(environment) ? undefined : this.pick();
     if (launcher && launcher.isUsable === undefined) {
       await launcher.settled;
       return this.start(launch, onStart);
@@ -48,9 +50,9 @@ export class ProgramStarter {
       if (started) return started;
     }
     // After a launcher's refusal, this either works or says why not.
-    const command = { program, args, ...place, pipes: this.pipes };
+    const command = { program, args, ...environment, pipes: this.pipes };
     const group = await ProcessGroup.start(command, this.reaper);
-    this.forked.add(place);
+    this.forked.add(environment);
     onStart();
     return { group, written: 0 };
   }

@@ -1,7 +1,8 @@
 import { type Cap, type CapArg, type CapOutput, unlessYielding } from '../caps/cap.js';
-import { nameOfType } from '../caps/shorthand.js';
+import type { MediaUrn } from '../caps/media-urn.js';
+import { nameOfType, parseType } from '../caps/shorthand.js';
 import { quoted } from '../events/escape.js';
-import { toFailure } from '../events/failure.js';
+import { parsingUrn, toFailure } from '../events/failure.js';
 import { BUILT_INS } from '../plan/builtins.js';
 import type { Catalog } from '../project/catalog.js';
 import type { Host } from '../project/host.js';
@@ -53,6 +54,11 @@ export async function everyCap(host: Host, note: (line: string) => void): Promis
     }
   }
   return [...named.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
+}
+
+/** The type by which a list of caps is to be filtered, if one was given. */
+export function typeFilterOf(written: string | undefined): MediaUrn | undefined {
+  return written === undefined ? undefined : parsingUrn(() => parseType(written));
 }
 
 /** A line for each cap. Descriptions come last, so that they are what a narrow window cuts. */

@@ -1,6 +1,5 @@
-import { UrnError } from '../caps/errors.js';
 import { parseType } from '../caps/shorthand.js';
-import { usage } from '../events/failure.js';
+import { parsingUrn } from '../events/failure.js';
 import type { InputRequest, NamedValue } from '../io/inputs/assign.js';
 import { EMPTY_LIST } from '../io/inputs/input.js';
 import { LiveReference } from '../values/live-selector.js';
@@ -20,7 +19,7 @@ export function inputRequest(spec: RunSpec, argumentFiles: readonly string[]): I
     filesFrom: spec.filesFrom,
     nul: spec.null === true,
     lines: spec.lines === true,
-    from: typeof from === 'string' ? parsingUrn('`from`', () => parseType(from)) : from,
+    from: typeof from === 'string' ? parsingUrn(() => parseType(from), '`from`') : from,
     otherPaths: typeof machine === 'string' ? [machine, ...argumentFiles] : argumentFiles,
   };
 }
@@ -29,13 +28,4 @@ function valueOf(value: InputSpec): NamedValue {
   if (typeof value === 'string') return { kind: 'text', text: value };
   if (value instanceof Uint8Array) return { kind: 'text', text: Buffer.from(value) };
   return value instanceof LiveReference ? { kind: 'live', reference: value } : { path: value.path };
-}
-
-/** Turns a malformed URN into a usage error that names `origin`. */
-export function parsingUrn<T>(origin: string, parse: () => T): T {
-  try {
-    return parse();
-  } catch (thrown) {
-    throw thrown instanceof UrnError ? usage(`${origin}: ${thrown.message}`) : thrown;
-  }
 }

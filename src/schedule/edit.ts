@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { rmSync, writeFileSync } from 'node:fs';
 
 import { Failure, toFailure, usage } from '../events/failure.js';
@@ -15,7 +15,7 @@ export function versionOf(config: Config, name: string): string | undefined {
   const json = JSON.stringify(values, (_, each: unknown) =>
     typeof each === 'bigint' ? `${each}` : each,
   );
-  return createHash('sha256').update(json).digest('hex');
+  return hash('sha256', json);
 }
 
 export interface ScheduleEdit {

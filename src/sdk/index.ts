@@ -4,7 +4,7 @@ export { withoutSecrets } from '../events/credentials.js';
 export { secretNames } from '../events/secrets.js';
 export { type Command, describeEnding, type Ending, ProcessGroup } from '../process/group.js';
 /** @internal */
-export type { Finished, Running, SpawnOptions } from '../process/launcher.js';
+export type { Finished, Running, ProgramEnvironment } from '../process/launcher.js';
 export { readPreamble } from '../process/preamble.js';
 /** @internal */
 export { ProgramStarter } from '../process/program-starter.js';

@@ -5,15 +5,9 @@ import { join } from 'node:path';
 import { describe, test, type TestContext } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-import {
-  commandLine,
-  type Launch,
-  launchFlow,
-  launchRun,
-  launchWords,
-  rerun,
-} from '../../src/ui/api/launch.js';
+import { commandLine } from '../../src/events/escape.js';
 import { deleteEntry } from '../../src/ui/api/files.js';
+import { type Launch, launchFlow, launchRun, launchWords, rerun } from '../../src/ui/api/launch.js';
 import * as api from '../../src/ui/api/runs.js';
 import { download, runResults } from '../../src/ui/api/viewer.js';
 import { Stage } from '../support/stage.js';

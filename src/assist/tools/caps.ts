@@ -1,12 +1,15 @@
 import * as v from 'valibot';
 
-import { UrnError } from '../../caps/errors.js';
-import type { MediaUrn } from '../../caps/media-urn.js';
-import { parseType } from '../../caps/shorthand.js';
 import { usage } from '../../events/failure.js';
 import { didYouMean } from '../../events/suggest.js';
 import { findProgram } from '../../project/commands/program.js';
-import { capFactsOf, listCaps, type ListedCap, localCaps } from '../../report/cap-text.js';
+import {
+  capFactsOf,
+  listCaps,
+  type ListedCap,
+  localCaps,
+  typeFilterOf,
+} from '../../report/cap-text.js';
 import { clipped } from '../data-text.js';
 import { configIn, withCatalog } from '../project.js';
 import type { Workspace } from '../workspace.js';
@@ -28,7 +31,7 @@ export const findCaps = defineTool({
   async run({ words = '', takes, gives }, workspace) {
     const { caps, note } = await capsOf(workspace);
     const wanted = words.toLowerCase().match(/[^\s,]+/g) ?? [''];
-    const [given, goal] = [takes, gives].map(typeOf);
+    const [given, goal] = [takes, gives].map((type) => typeFilterOf(type || undefined));
     const score = ({ name, cap }: ListedCap): number => {
       const about = [cap.title, cap.description, ...cap.args.map((arg) => arg.name)].join(' ');
       const hits = (text: string): number => wanted.filter((word) => text.includes(word)).length;
@@ -87,12 +90,4 @@ async function capsOf({ folder }: Workspace): Promise<{ caps: ListedCap[]; note:
       note: skipped && `\nNot loaded, since that would run code: ${skipped}. Use read_file.`,
     };
   });
-}
-
-function typeOf(written: string | undefined): MediaUrn | undefined {
-  try {
-    return written ? parseType(written) : undefined;
-  } catch (thrown) {
-    throw thrown instanceof UrnError ? usage(thrown.message) : thrown;
-  }
 }

@@ -1,6 +1,5 @@
 import { createInterface } from 'node:readline';
 
-import { quoted } from '../../events/escape.js';
 import type { Route } from '../../plan/route/search.js';
 import type { StderrPrinter } from '../../report/stderr-printer.js';
 
@@ -33,10 +32,6 @@ export function withInputs(
   const after = rest.indexOf('run') + 1;
   for (const word of given) rest.splice(rest.indexOf(word, after), 1);
   return rest.toSpliced(after, 0, ...inputs);
-}
-
-export function commandLine(words: readonly string[]): string {
-  return ['capdag', ...words.map(quoted)].join(' ');
 }
 
 /** The caps that a run of this route would download, in words. */

@@ -1,8 +1,8 @@
 import { isatty } from 'node:tty';
 
 import { extensionOf, nameOfType, parseType } from '../../caps/shorthand.js';
-import { escapeLines } from '../../events/escape.js';
-import { Failure, toFailure, usage } from '../../events/failure.js';
+import { commandLine, escapeLines } from '../../events/escape.js';
+import { Failure, parsingUrn, toFailure, usage } from '../../events/failure.js';
 import { COMPLETED } from '../../events/verdict.js';
 import { statIfExists } from '../../io/paths.js';
 import type { KnownCap } from '../../plan/route/conversions.js';
@@ -13,7 +13,6 @@ import { Host } from '../../project/host.js';
 import { printNote } from '../../report/notes.js';
 import { StderrPrinter } from '../../report/stderr-printer.js';
 import { settingsOf } from '../../run/arguments.js';
-import { parsingUrn } from '../../run/input-request.js';
 import { prepare } from '../../run/prepare.js';
 import { startRun } from '../../run/start-run.js';
 import { checkMachine } from '../check.js';
@@ -26,7 +25,6 @@ import {
   ask,
   type RouteChoice,
   CHOICES_SHOWN,
-  commandLine,
   downloadsOf,
   withInputs,
   withMachine,
@@ -90,7 +88,7 @@ async function choose(words: string[], flags: RunFlags, stdio: Stdio): Promise<R
   const other = (['input', 'live', 'group'] as const).find((flag) => flags[flag] !== undefined);
   if (other)
     throw usage(`--to cannot be used with --${other}`, 'give it files, or stdin with --from TYPE');
-  for (const goal of flags.to!) parsingUrn('--to', () => parseType(goal));
+  for (const goal of flags.to!) parsingUrn(() => parseType(goal), '--to');
 
   const printer = new StderrPrinter(stdio.stderr, verbosityOf(flags), flags.color);
   const recordFiles = [flags.events, flags.junit, flags.trace, flags.traceFrames];

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 
 import type { Cap } from '../../caps/cap.js';
 import type { Failure, FailureFacts } from '../../events/failure.js';
@@ -107,7 +107,7 @@ export interface CodeQuery {
 export type CodeReply = { readonly text: string } | { readonly reason: Reason };
 
 export function definitionDigestOf(cap: Cap): string {
-  return createHash('sha256').update(JSON.stringify(cap.definition)).digest('base64');
+  return hash('sha256', JSON.stringify(cap.definition), 'base64');
 }
 
 /** Three texts of this length, at three bytes a character, fit in a message. */

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 
 import type { UserFunction, EmitPolicy } from '../blocks/shape.js';
 import { miswired } from '../errors.js';
@@ -12,7 +12,7 @@ interface CodeReference {
 }
 
 export function digestOf(text: string): string {
-  return createHash('sha256').update(text).digest('hex');
+  return hash('sha256', text);
 }
 
 /** The graph as data: one node has references to its code, and the others have none. */

@@ -6,7 +6,7 @@ import { ItemBatch } from '../../values/item-batch.js';
 import { Item } from '../../values/item.js';
 import type { PythonCap } from './declare.js';
 import { failureOfPython, type Interpreter, type PythonMessage } from './interpreter.js';
-import { PythonTask } from './task.js';
+import { PythonJob } from './job.js';
 import type { Kinds, PythonReply, Start } from './messages.js';
 import type { PythonModule } from './module.js';
 import { argumentItem, asFile, batchResults, resultsIn } from './values.js';
@@ -17,10 +17,7 @@ export class FunctionCaller {
   private readonly kinds: Kinds;
   private readonly thread: Remote['thread'];
   /** For a request: the generator that `many` has left unfinished, with what it has yielded. */
-  private readonly unfinished = new WeakMap<
-    CallContext,
-    [PythonTask, PythonMessage<PythonReply>]
-  >();
+  private readonly unfinished = new WeakMap<CallContext, [PythonJob, PythonMessage<PythonReply>]>();
 
   constructor(
     private readonly name: string,
@@ -104,7 +101,7 @@ export class FunctionCaller {
     inputs: ItemBatch,
     args: Args,
     call: ActiveCall,
-  ): Promise<PythonTask> {
+  ): Promise<PythonJob> {
     const { context } = call;
     const { takesCall, output, place } = this.kinds;
     if (this.cap.problem)
@@ -118,7 +115,7 @@ export class FunctionCaller {
         this.sendArgument(python, name, value, context);
       const scratch = takesCall || output === 'path' ? call.scratch() : undefined;
       const sources = takesCall ? call.sourcePaths(inputs.length) : undefined;
-      const job: PythonTask = new PythonTask(python, call, () => {
+      const job: PythonJob = new PythonJob(python, call, () => {
         // Otherwise it only waits, on its own thread or for another job.
         const isStuck = job.endTurn ?? (place === 'loop' && this.module.thread.isFree);
         if (isStuck) this.module.replace(python);

@@ -1,7 +1,6 @@
-import { UrnError } from '../../caps/errors.js';
 import { MediaUrn } from '../../caps/media-urn.js';
 import type { Emit } from '../../events/events.js';
-import { usage } from '../../events/failure.js';
+import { parsingUrn } from '../../events/failure.js';
 import { type Caching, Fabric, parseUrn } from '../../registry/fabric.js';
 import type { FabricSettings } from '../../registry/settings.js';
 import { Transfers } from '../../registry/transfers.js';
@@ -10,11 +9,7 @@ import type { CapRequest } from '../catalog.js';
 
 /** A name or a URN, as it is typed. */
 export function requestOf(word: string): CapRequest | MediaUrn {
-  try {
-    return word.includes(':') ? parseUrn(word) : word;
-  } catch (thrown) {
-    throw thrown instanceof UrnError ? usage(thrown.message) : thrown;
-  }
+  return word.includes(':') ? parsingUrn(() => parseUrn(word)) : word;
 }
 
 /** Reads definitions from a fabric, for people to look at. */

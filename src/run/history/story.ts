@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 
-import { quoted } from '../../events/escape.js';
+import { commandLine } from '../../events/escape.js';
 import { statIfExists } from '../../io/paths.js';
 import { whereIn } from '../../report/failure-text.js';
 import { duration, indented, withCommas } from '../../report/format.js';
@@ -37,10 +37,10 @@ export function describeStart({
   return [
     `run ${id}, started ${localTime(started)}${started_by ? ` by ${started_by}` : ''} in ${folder}`,
     ...indented([
-      command ? ['capdag', ...command].map(quoted).join(' ') : (machine ?? ''),
+      command ? commandLine(command) : (machine ?? ''),
       ...(variables.length > 0 ? [`with its own values of ${variables.join(', ')}`] : []),
       ...(stdout && statIfExists(join(folder, stdout)) ? [`its stdout is in ${stdout}`] : []),
-      ...(rerun ? [`by way of ${['capdag', ...rerun].map(quoted).join(' ')}`] : []),
+      ...(rerun ? [`by way of ${commandLine(rerun)}`] : []),
       ...(failed_of ? [`only the items that failed in run ${failed_of}`] : []),
       ...(machine_text
         ?.trim()

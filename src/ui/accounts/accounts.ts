@@ -1,4 +1,4 @@
-import { createHash, randomBytes } from 'node:crypto';
+import { hash, randomBytes } from 'node:crypto';
 
 import { usage } from '../../events/failure.js';
 import type { AccountRole, User } from '../api/users.js';
@@ -19,7 +19,7 @@ export function randomToken(): string {
 
 /** A token is too random to be guessed from a fast hash. */
 export function tokenDigest(text: string): string {
-  return createHash('sha256').update(text).digest('hex');
+  return hash('sha256', text);
 }
 
 export function findAccount(accounts: readonly Account[], name: string): Account | undefined {

@@ -1,6 +1,5 @@
 import * as v from 'valibot';
 
-import { quoted } from '../../events/escape.js';
 import { endpoint } from './endpoint.js';
 
 export const BOOLEAN_FLAGS = ['keep-going', 'resume', 'force', 'append', 'lines', 'watch'] as const;
@@ -99,10 +98,4 @@ export function flowWords({ flow, args = [] }: v.InferOutput<typeof launchFlow.i
 
 function pathWord(path: string): string {
   return /^(-|\s*\[)/.test(path) ? `./${path}` : path;
-}
-
-/** For a shell, which takes the variables' values from its own environment. */
-export function commandLine(words: readonly string[], variables: readonly string[] = []): string {
-  const settings = variables.map((name) => `${name}="$${name}"`);
-  return [...settings, 'capdag', ...words.map(quoted)].join(' ');
 }

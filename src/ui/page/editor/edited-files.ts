@@ -9,7 +9,7 @@ import { EditedFile } from './edited-file.js';
 import { toEdited } from './line-ends.js';
 
 /** The text files that this tab has opened. They outlast the screen, with their undo histories. */
-export class EditedFiles {
+class EditedFiles {
   private readonly files = new Map<string, EditedFile>();
   private readonly drafts: Drafts;
   /** Those whose drafts the browser has no room for. */

@@ -2,9 +2,9 @@ import { RotateCw, SearchX } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import { Link, useSearchParams } from 'wouter';
 
+import { commandLine } from '../../../events/escape.js';
 import { duration, withCommas } from '../../../report/format.js';
 import { mayAct } from '../../api/endpoint.js';
-import { commandLine } from '../../api/launch.js';
 import type { RunDetails } from '../../api/runs.js';
 import { Empty, ErrorNotice } from '../common/messages.js';
 import { useSession } from '../common/session.js';

@@ -2,10 +2,11 @@ import { useMutation } from '@tanstack/react-query';
 import { Play } from 'lucide-react';
 import type { ReactNode } from 'react';
 
-import { commandLine, VARIABLE_NAME } from '../../api/launch.js';
+import { VARIABLE_NAME } from '../../api/launch.js';
 import { ErrorNotice } from '../common/messages.js';
 import { useEditedMachine } from '../editor/edited-machine.js';
 import { UnsavedNotice } from '../editor/unsaved-notice.js';
+import { commandLine } from '../../../events/escape.js';
 import { CommandBox } from './controls.js';
 import type { Variables } from './fields.js';
 

@@ -1,16 +1,14 @@
 import { Scope } from '../../../async/scope.js';
 import { ignore } from '../../../async/waiting.js';
 import type { Cap } from '../../../caps/cap.js';
-import { UrnError } from '../../../caps/errors.js';
 import type { MediaUrn } from '../../../caps/media-urn.js';
-import { parseType } from '../../../caps/shorthand.js';
 import { toFailure, usage } from '../../../events/failure.js';
 import { pathOf } from '../../../flow/remote/modules.js';
 import { vet } from '../../../flow/remote/vet.js';
 import { diagramOf } from '../../../flow/wiring/diagram.js';
 import { pathIn } from '../../../io/path-in.js';
 import { comparable } from '../../../plan/resolve/propagate.js';
-import { everyCap, type ListedCap } from '../../../report/cap-text.js';
+import { everyCap, type ListedCap, typeFilterOf } from '../../../report/cap-text.js';
 import type { DiagramVertex } from '../../../report/graph/elements.js';
 import { analyse, type CapFacts, getFlowGraph, listCaps } from '../../api/analysis.js';
 import type { Project } from '../project.js';
@@ -23,7 +21,7 @@ export function analysisRoutes({ folder, analyser }: Project): ApiRoute[] {
   return [
     route(analyse, ({ path, text }) => analyser.analyse(inProject(path), text)),
     route(listCaps, async ({ path, takes, gives }) => {
-      const [given, wanted] = [takes, gives].map(typeOf);
+      const [given, wanted] = [takes, gives].map(typeFilterOf);
       const fits = ({ mainArg, mainOutput }: Cap): boolean =>
         (!given || (!!mainArg && mayFeed(given, mainArg.accepts))) &&
         (!wanted || (!!mainOutput && mayFeed(mainOutput.urn, wanted)));
@@ -52,14 +50,6 @@ async function flowGraph(name: string, cwd: string, signal: AbortSignal): Promis
 /** A step may narrow the type of its main input, and the run then checks the value. */
 function mayFeed(type: MediaUrn, accepts: MediaUrn): boolean {
   return type.satisfies(accepts) || comparable(type, accepts);
-}
-
-function typeOf(written: string | undefined): MediaUrn | undefined {
-  try {
-    return written === undefined ? undefined : parseType(written);
-  } catch (thrown) {
-    throw thrown instanceof UrnError ? usage(thrown.message) : thrown;
-  }
 }
 
 function factsOf({ name, cap, from }: ListedCap): CapFacts {

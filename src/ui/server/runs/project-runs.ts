@@ -1,10 +1,10 @@
 import { isAbsolute, join } from 'node:path';
 
+import { commandLine } from '../../../events/escape.js';
 import { Failure } from '../../../events/failure.js';
 import { below } from '../../../io/paths.js';
 import { FORMAT, isRunId, type Series } from '../../../run/history/format.js';
 import { readRun, type RecordedRun, runIds, SeriesReader } from '../../../run/history/reader.js';
-import { commandLine } from '../../api/launch.js';
 import type { Page, RunSummary } from '../../api/runs.js';
 
 /** The series of a few runs are kept in memory, so that each look reads only what is new. */

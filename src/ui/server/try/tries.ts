@@ -1,4 +1,4 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { hash, randomUUID } from 'node:crypto';
 import { mkdirSync, mkdtempSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
@@ -64,7 +64,7 @@ export class Tries {
   }
 
   private async runIn(folder: string, request: TryRequest, signal: AbortSignal): Promise<Trace> {
-    const machine = createHash('sha256').update(request.path).digest('hex');
+    const machine = hash('sha256', request.path);
     const storeFolder = join(this.temporaryFolder(), `results-${machine}`);
     if (request.isFresh) await remove(storeFolder);
     const { items = TRY_DEFAULTS.items, seconds = TRY_DEFAULTS.seconds } = request;

@@ -11,7 +11,7 @@ const GRACE_MS = 1000;
 let lastId = 0;
 
 /** What one message has started in Python, until its last reply. */
-export class PythonTask {
+export class PythonJob {
   /** While Python's main thread works on the job: what lets another have it. */
   endTurn: (() => void) | undefined;
   private readonly id = ++lastId;
