@@ -12,7 +12,7 @@ import type { HttpRequest } from './request.js';
  * and decodes a body that is cut short without an error.
  */
 
-export interface SendOptions {
+interface SendOptions {
   /** How long the server may be silent. */
   readonly seconds: number;
   readonly signal: AbortSignal;

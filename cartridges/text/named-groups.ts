@@ -5,7 +5,7 @@ import { syntaxOf } from './pattern-syntax.js';
 
 /* V8 makes a dictionary of the named groups of each match, which takes longer than the match does. */
 
-export interface NumberedGroups {
+interface NumberedGroups {
   /** The same pattern, with no names. */
   readonly pattern: RegExp;
   /** Several groups may share a name, and then at most one of them matches. */

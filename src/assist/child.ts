@@ -17,7 +17,7 @@ const DISK_CHECK_MS = 200;
 const MODEL_VENDOR =
   /^(ANTHROPIC|CLAUDE|OPENAI|AZURE_(OPENAI|AI)|AWS_BEARER_TOKEN|GEMINI|GOOGLE_(API|GEN\w*)|MISTRAL|CO(HERE)?_API|GROQ|TOGETHER|FIREWORKS|DEEPSEEK|XAI|OPENROUTER|PERPLEXITY|REPLICATE|OLLAMA_API|LLAMA_API|LITELLM|LLM|HF_TOKEN|HUGGING_?FACE\w*)(_|$)/i;
 
-export interface ChildOptions {
+interface ChildOptions {
   readonly folder: string;
   readonly seconds: number;
   readonly signal: AbortSignal | undefined;

@@ -1,7 +1,7 @@
 import { Scope } from './scope.js';
 import { deferred } from './waiting.js';
 
-export interface LockTicket {
+interface LockTicket {
   /** Settles once every earlier turn with the same key has been released. */
   readonly due: Promise<void> | undefined;
   /** Safe to call more than once, and before the turn is due. */

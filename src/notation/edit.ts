@@ -43,7 +43,7 @@ import {
 
 export type { TextChange };
 
-export interface NewStep {
+interface NewStep {
   readonly cap: string;
   /** The node that it reads. Undefined gives `()`, as for `target`. */
   readonly source: string | undefined;

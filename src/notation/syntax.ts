@@ -83,7 +83,7 @@ export interface MachineHeader {
 }
 
 /** Text that could not be parsed. */
-export interface BrokenStatement {
+interface BrokenStatement {
   readonly kind: 'broken';
   readonly at: Span;
 }

@@ -17,7 +17,7 @@ const MAX_FUSED_STEPS = 100;
 export type CartridgeKind = 'bundled' | 'commands' | 'group' | 'fleet';
 
 /** A cartridge, as far as the decision needs to know it. */
-export interface ServingCartridge {
+interface ServingCartridge {
   readonly manifest: Pick<Manifest, 'definition'>;
   readonly kind?: CartridgeKind;
   /** It forks itself for each call. */
@@ -81,7 +81,7 @@ export interface FusedGroup {
   readonly to: number;
 }
 
-export interface ChainExecution {
+interface ChainExecution {
   readonly groups: readonly FusedGroup[];
   /** The chain's requests are batches, even if its map gives it one row at a time. */
   readonly sendsBatches: boolean;

@@ -30,7 +30,7 @@ export interface Pipes extends Streams {
   release(): void;
 }
 
-export interface LentPipes extends Pipes {
+interface LentPipes extends Pipes {
   /** The child's ends. The caller closes them after starting it. */
   readonly childEnds: readonly number[];
 }

@@ -8,7 +8,7 @@ import { type Config, readConfig, secretsOf, withIncluded } from './config.js';
 import type { CartridgeProvider } from './provider.js';
 
 /** For each included machine: the capdag.toml beside it, then those of the machines that include it. */
-export type BroughtConfigs = ReadonlyMap<LoadedMachine, readonly Config[]>;
+type BroughtConfigs = ReadonlyMap<LoadedMachine, readonly Config[]>;
 
 /** The file beside `root` itself is the project's, or `--config` has put another in its place. */
 export async function configsBroughtBy(root: LoadedMachine): Promise<BroughtConfigs> {

@@ -17,7 +17,7 @@ export interface TomlEntry extends Range {
 }
 
 /** The top of the file, a `[header]` or an inline table. Its range is that of the header or the `{`. */
-export interface Holder extends Range {
+interface Holder extends Range {
   readonly path: readonly string[];
   readonly isInline: boolean;
 }

@@ -9,7 +9,7 @@ import { nodesReadBy, type Step } from '../plan/machine.js';
 import type { MachinePlan, MapUnit } from '../plan/plan.js';
 import type { RunSpec } from './spec.js';
 
-export interface ServiceFacts {
+interface ServiceFacts {
   readonly spec: RunSpec;
   readonly plan: MachinePlan;
   readonly inputs: readonly BoundInput[];

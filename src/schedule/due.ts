@@ -7,7 +7,7 @@ export const LATE_MS = 60_000;
 const SLACK_MS = 1000;
 const MAX_SPANS = 32;
 
-export interface Due {
+interface Due {
   /** The first and the last of those that passed while no scheduler was looking. */
   readonly missed?: readonly [first: number, last: number];
   readonly onTime: readonly number[];

@@ -3,7 +3,7 @@ import type { Schedule } from './schedule.js';
 import type { State } from './state.js';
 
 /** Where a schedule stands. Its times are as `Timing.shown` gives them. */
-export interface Standing {
+interface Standing {
   /** The turn of the latest run. */
   readonly last?: {
     readonly turn: string;

@@ -31,7 +31,7 @@ export interface SchedulerLog {
   readonly onProblem: (failure: Failure) => void;
 }
 
-export interface SchedulerOptions extends SchedulerLog {
+interface SchedulerOptions extends SchedulerLog {
   /** A real path. */
   readonly folder: string;
   /** Where the web page is served. */

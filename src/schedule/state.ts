@@ -90,7 +90,7 @@ export interface Delivery {
   message?: NotificationBody | undefined;
 }
 
-export interface Delay {
+interface Delay {
   readonly from: number;
   readonly ms: number;
 }

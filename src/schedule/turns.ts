@@ -10,7 +10,7 @@ const MAX_TURNS = 100;
 const MAX_ENDED = 10;
 const MAX_BACKOFF_SECONDS = 3600;
 
-export interface TurnListener {
+interface TurnListener {
   log(line: string): void;
   ended(turn: EndedTurn | PassedTurn): void;
 }

@@ -20,7 +20,7 @@ interface DirectStage {
 export type Tally = [busyMs: number, itemsOut: number, bytesOut: number];
 
 /** A call that the caller must see to its end, from this stage on. */
-export type UnfinishedCall = { readonly stage: number } & ({ readonly input: string } | BegunCall);
+type UnfinishedCall = { readonly stage: number } & ({ readonly input: string } | BegunCall);
 
 /** The stage's function has been called. */
 export interface BegunCall {

@@ -9,7 +9,7 @@ const MAX_STRUCT_FIELDS = 200;
 /** With a leading zero or a plus sign, a cell is a code or a phone number. */
 const NUMBER_CELL = /^-?(?:(?:0|[1-9]\d*)(?:\.\d+)?|\.\d+)(?:[eE][+-]?\d{1,2})?$/;
 
-export type JsonKind = 'null' | 'boolean' | 'number' | 'string' | 'array' | 'object' | 'mixed';
+type JsonKind = 'null' | 'boolean' | 'number' | 'string' | 'array' | 'object' | 'mixed';
 
 export const identifier = (name: string): string => `"${name.replaceAll('"', '""')}"`;
 export const literal = (text: string): string => `'${text.replaceAll("'", "''")}'`;

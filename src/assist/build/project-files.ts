@@ -15,7 +15,7 @@ export const MAX_FILES = 2000;
 const MAX_DATA_BYTES = 256 << 20;
 
 /** The files of a project that a build works with, by their paths in it. */
-export interface ProjectFiles {
+interface ProjectFiles {
   /** What its caps and tests are made of. The model can read and change these. */
   readonly sources: readonly string[];
   /** Its other files, which its code may need. No tool reaches them. */

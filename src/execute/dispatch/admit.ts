@@ -11,7 +11,7 @@ import { ChainState } from './chain-state.js';
 /** The worker that a request must go to, or a process that serves nothing else meanwhile. */
 export type Destination = number | 'alone' | undefined;
 
-export interface AdmissionRequest {
+interface AdmissionRequest {
   readonly groups: readonly FusedGroup[];
   readonly destination: Destination;
   readonly rows: number;

@@ -13,7 +13,7 @@ export interface Leftovers {
 }
 
 /** Sends the rows of one call to one worker. */
-export interface KeyedSender {
+interface KeyedSender {
   readonly scope: Scope;
   keyOf(row: number): string;
   /** Makes one request, which ends at the first failure that may be retried. */

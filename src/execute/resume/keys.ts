@@ -18,7 +18,7 @@ import { type ChangeCheck, Stamp } from './stamp.js';
  * Each key covers more than the one before. They are marked in the store, so that `check --resume`
  * can tell what has changed.
  */
-export interface StepKeys {
+interface StepKeys {
   readonly cap: string;
   readonly code: string;
   readonly settings: string;

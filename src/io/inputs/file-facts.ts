@@ -2,7 +2,7 @@ import { constants, fstatSync, type Stats } from 'node:fs';
 
 import { statIfExists } from '../paths.js';
 
-export interface FileFacts {
+interface FileFacts {
   /** Unset for anything but a regular file. */
   readonly size?: number;
   readonly isExecutable?: boolean;

@@ -8,7 +8,7 @@ import { type PairingKeys, sharedKeys } from './pairing-keys.js';
 const FILES_NAMED = 10;
 
 /** A file that has no partner in some input that it is zipped with. */
-export interface Unpaired {
+interface Unpaired {
   readonly file: InputFile;
   readonly input: string;
   readonly missingFrom: string;

@@ -12,14 +12,14 @@ export interface Reached extends NodeForm {
   ways: { readonly from: readonly Reached[]; readonly by: Conversion }[];
 }
 
-export interface Exploration {
+interface Exploration {
   /** The source, and then the rest by their number of steps. */
   readonly reached: readonly Reached[];
   /** Whether a bound ended the search early. */
   readonly isCut: boolean;
 }
 
-export interface ExploreOptions {
+interface ExploreOptions {
   /** Also takes the steps whose types fit, but do not show that they convert. */
   readonly guesses: boolean;
   /** The given arguments that tell ways apart. */

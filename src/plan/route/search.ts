@@ -11,7 +11,7 @@ import {
 import { explore, pathsTo, type Reached, type RouteStep } from './explore.js';
 import { type NodeForm, formatOf, isPlainText, meeting } from './forms.js';
 
-export interface RouteRequest {
+interface RouteRequest {
   readonly source: NodeForm;
   readonly goals: readonly MediaUrn[];
   readonly caps: readonly KnownCap[];

@@ -7,7 +7,7 @@ import { builtFile } from '../own-programs.js';
 import { type Need, stateOf } from './need.js';
 
 /** A name that a Python file uses. One inside an `if` or a `try` is not sure to be needed. */
-export interface PythonName {
+interface PythonName {
   readonly name: string;
   readonly file: string;
   readonly isSure: boolean;

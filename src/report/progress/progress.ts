@@ -10,7 +10,7 @@ export type ProgressChoice = (typeof PROGRESS_CHOICES)[number];
 /** Under `auto`, a run that ends sooner shows no progress, and never loads the views. */
 const DELAY_MS = { live: 300, plain: 5000 };
 
-export interface ProgressOptions extends LiveViewOptions {
+interface ProgressOptions extends LiveViewOptions {
   readonly choice: ProgressChoice;
   /** An input is being typed at the terminal. */
   readonly isStdinTyped: boolean;

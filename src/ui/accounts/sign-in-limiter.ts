@@ -17,7 +17,7 @@ const NAME: Limit = { burst: 20, everyMs: 10_000 };
 const ADDRESS: Limit = { burst: 20, everyMs: 5000 };
 const MAX_WAITING = 32;
 
-export interface Attempt {
+interface Attempt {
   readonly name: string;
   readonly address: string;
   /** The account has a session from this address, so that guesses from others do not hold it up. */

@@ -34,7 +34,7 @@ export interface CapPort {
   readonly description: string;
 }
 
-export interface CapArgument extends CapPort {
+interface CapArgument extends CapPort {
   readonly required: boolean;
   readonly default: string | null;
 }

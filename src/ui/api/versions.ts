@@ -15,7 +15,7 @@ export interface Commit {
   readonly from: string | undefined;
 }
 
-export type FileLog =
+type FileLog =
   | { readonly kind: 'no-git' | 'no-repository' }
   | { readonly kind: 'log'; readonly commits: readonly Commit[]; readonly hasMore: boolean };
 

@@ -5,7 +5,7 @@ import { type Endpoint, endpoint, queryNumber, type Role } from './endpoint.js';
 const TEXT_VIEWS = ['table', 'json', 'text'] as const;
 export type TextView = (typeof TEXT_VIEWS)[number];
 
-export interface PageRow {
+interface PageRow {
   /** Counted from 1. The pieces of a long line have the same one. */
   readonly number: number;
   /** A line is one cell. A field that a record lacks is null. */

@@ -14,7 +14,7 @@ import type { Site } from './site.js';
 
 const USUAL_PORT = 7420;
 
-export interface UiOptions {
+interface UiOptions {
   readonly site: Site;
   /** Whether the address has a token, which lets an admin in without an account. */
   readonly hasToken: boolean;
@@ -26,7 +26,7 @@ export interface UiOptions {
   readonly schedulerLog: SchedulerLog;
 }
 
-export interface UiServer {
+interface UiServer {
   /** Any token is in its fragment, which a browser sends to no server. */
   readonly address: string;
   oneTimeAddress(): string;

@@ -20,7 +20,7 @@ const MAX_BYTES = 256 << 20;
 const MAX_PRINTED_CHARACTERS = 4 << 20;
 const MAX_NOTES = 200;
 
-export interface RecorderHooks {
+interface RecorderHooks {
   /** Nothing more is recorded, so that what there is stays true. */
   readonly onLimit: (what: string) => void;
   /** A node has so many items now, over all of its rows. */

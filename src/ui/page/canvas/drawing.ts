@@ -14,12 +14,12 @@ export interface Port {
   readonly value: ValueType | undefined;
 }
 
-export interface OutputPort extends Port {
+interface OutputPort extends Port {
   /** Its name in the cap. */
   readonly output?: string | null;
 }
 
-export interface InputPort extends Port {
+interface InputPort extends Port {
   readonly nodes: readonly string[];
 }
 

@@ -46,7 +46,7 @@ const DIRECTIONS: Readonly<Record<string, readonly [x: number, y: number]>> = {
   ArrowRight: [1, 0],
 };
 
-export interface GraphProps {
+interface GraphProps {
   readonly drawing: Drawing;
   /** The id of a vertex or of a wire. */
   readonly selected: string | undefined;

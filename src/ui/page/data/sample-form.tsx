@@ -21,7 +21,7 @@ interface Entries {
   readonly seconds: string;
 }
 
-export type SampleOptions = Omit<TryRequest, 'path' | 'text'>;
+type SampleOptions = Omit<TryRequest, 'path' | 'text'>;
 
 const BLANK: Entries = {
   given: {},

@@ -2,7 +2,7 @@ import { counted, withCommas } from '../../../report/format.js';
 import type { FollowedItem, ItemAtStep, Tried, TriedStep } from '../../api/try.js';
 import type { Tone } from '../common/messages.js';
 
-export interface Remark {
+interface Remark {
   readonly tone: Tone | undefined;
   readonly label: string;
 }

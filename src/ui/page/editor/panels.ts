@@ -5,7 +5,7 @@ import { ProblemsPanel } from './problems-panel.js';
 
 /* The parts that are shown around the text. Each may be `lazy()`, and use `useOpenMachine()`. */
 
-export interface DrawerTab {
+interface DrawerTab {
   readonly title: string;
   /** It is mounted when its tab is first chosen, and stays until another file is opened. */
   readonly component: ComponentType;

@@ -4,7 +4,7 @@ import { type ComponentType, lazy } from 'react';
 import type { Role } from '../../api/endpoint.js';
 import { FilesScreen } from '../editor/files-screen.js';
 
-export interface Screen {
+interface Screen {
   readonly title: string;
   readonly icon: LucideIcon;
   /** The screen also gets every address below this one. */

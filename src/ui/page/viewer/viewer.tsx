@@ -24,7 +24,7 @@ const LAST_PAGE = Number.MAX_SAFE_INTEGER;
 /** Finding the last page reads the whole file, so a larger one is followed only on request. */
 const FOLLOWED_BYTES = 16 << 20;
 
-export interface ViewerProps {
+interface ViewerProps {
   /** The kind of file, such as `projectFiles`. */
   readonly source: Viewable;
   readonly id: string;

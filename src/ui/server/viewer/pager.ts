@@ -17,7 +17,7 @@ interface Cursor {
   readonly depth: number;
 }
 
-export interface RawPage {
+interface RawPage {
   readonly from: Cursor;
   readonly next: Cursor;
   readonly rows: readonly { readonly number: number; readonly cells: () => readonly string[] }[];
