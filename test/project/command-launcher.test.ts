@@ -139,7 +139,11 @@ describe('a launcher', { concurrency: 3 }, () => {
     const reaper = new Reaper();
     t.after(() => reaper.close());
     for (const words of [['false'], ['/no/such/program']]) {
-      const launch = { program: 'true', args: [], place: ProgramStarter.place('/', process.env) };
+      const launch = {
+        program: 'true',
+        args: [],
+        environment: ProgramStarter.environment('/', process.env),
+      };
       const input = { stdin: Buffer.alloc(0), isAllInput: true, waitMs: 0 };
       const started = await new ProgramStarter(reaper, words).start(
         { ...launch, ...input },
