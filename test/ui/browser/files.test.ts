@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { existsSync, renameSync, rmSync, symlinkSync } from 'node:fs';
+import { existsSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { test } from 'node:test';
 
 import type { Page } from 'playwright-core';
@@ -182,7 +182,9 @@ test('a dropped folder is uploaded whole, but for its hidden files', async (t) =
   const wanted = { ...Object.fromEntries(many), 'in/a b/é 100% #1?.txt': '', 'loose.txt': 'x' };
   const desktop = new Stage(t);
   desktop.write({ ...wanted, 'in/taken.txt': 'theirs', 'in/.git/HEAD': '', '.env': 'KEY=1' });
-  symlinkSync('gone', desktop.path('in/broken'));
+  desktop.write({ 'in/gone': 'x' });
+  // A browser cannot open a file whose name is not UTF-8.
+  writeFileSync(Buffer.from(desktop.path('in/caf\xe9'), 'latin1'), '');
   const devTools = await page.context().newCDPSession(page);
   async function drop(...names: string[]) {
     const data = {
@@ -196,11 +198,13 @@ test('a dropped folder is uploaded whole, but for its hidden files', async (t) =
   const dialog = page.getByRole('dialog', { name: 'Upload files' });
   await button(page, 'in').waitFor();
   await drop('in', '.env');
-  await dialog.getByText('and 7 more files').waitFor();
+  await dialog.getByText('and 9 more files').waitFor();
   await drop('loose.txt');
-  await dialog.getByText('and 8 more files').waitFor();
+  await dialog.getByText('and 10 more files').waitFor();
+  rmSync(desktop.path('in/gone'));
   await dialog.getByRole('button', { name: 'Upload', exact: true }).click();
   await dialog.getByText('in/taken.txt already exists').waitFor();
   await dialog.getByText('107 files uploaded').waitFor();
+  assert.equal(await dialog.getByText('the browser cannot read it').count(), 2);
   assert.deepEqual(stage.files('.'), { ...wanted, 'in/taken.txt': 'mine' });
 });

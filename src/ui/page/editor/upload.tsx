@@ -1,6 +1,7 @@
 import { useMutation } from '@tanstack/react-query';
 import { type ComponentProps, type DragEvent, type ReactNode, useState } from 'react';
 
+import { ignore } from '../../../async/waiting.js';
 import { counted, size } from '../../../report/format.js';
 import { findFiles, listFolder, MAX_UPLOAD_BYTES, readFile, uploadFile } from '../../api/files.js';
 import { call, request } from '../common/client.js';
@@ -171,7 +172,9 @@ export function UploadDialog({ folder, uploads, onChange, onClose }: Props): Rea
 
 /** The server checks this too, but a browser may miss a refusal that comes while it is sending. */
 async function send(path: string, file: File | undefined, signal: AbortSignal): Promise<void> {
-  if (!file) throw new Error(UNREADABLE);
+  // Sending one that has gone, or is forbidden, would look like a fault of the network.
+  const start = await file?.slice(0, 1).arrayBuffer().catch(ignore);
+  if (!file || !start) throw new Error(UNREADABLE);
   if (file.size > MAX_UPLOAD_BYTES) throw new Error(`it is larger than ${LIMIT}`);
   const found = await call(readFile, { path }, signal);
   if (found?.kind !== 'missing' && found?.kind !== 'link')
