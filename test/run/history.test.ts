@@ -133,6 +133,26 @@ describe('history', { concurrency: 3 }, () => {
     assert.deepEqual([run.code, run.stdout, run.stderr], [0, 'A', '']);
   });
 
+  test('a frequent schedule pushes out its own completed runs, and no others', async (t) => {
+    const stage = new Stage(t);
+    const often = { started_by: 'schedule often', folder: '/a', outcome: 'completed' };
+    const rare = [
+      { started_by: 'ops' },
+      { started_by: 'schedule nightly' },
+      { folder: '/b' },
+      { outcome: 'failed' },
+    ];
+    const ids = Array.from({ length: 2001 }, (_, n) => `0-${String(n).padStart(4, '0')}`);
+    for (const [n, id] of ids.entries()) {
+      const facts = JSON.stringify({ format: 1, ...often, ...rare[n] });
+      fs.mkdirSync(folderOf(stage, id), { recursive: true });
+      fs.writeFileSync(folderOf(stage, id, 'run.jsonl'), `${facts}\n`);
+    }
+    await stage.run('x -> upper -> u', ['--input', 'x=a']);
+    const left = fs.readdirSync(folderOf(stage)).slice(0, -1);
+    assert.deepEqual(left, [...ids.slice(0, rare.length), ...ids.slice(-200)]);
+  });
+
   test('a run keeps its latest failures, and the oldest runs make room', async (t) => {
     const stage = new Stage(t);
     const old = Array.from({ length: 2005 }, (_, n) => `0-${String(n).padStart(4, '0')}`);

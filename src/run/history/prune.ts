@@ -8,6 +8,8 @@ import { readRun, runIds } from './reader.js';
 const MAX_RUNS = 2000;
 /** Runs are removed a hundred at a time, so that most runs have none to remove. */
 const RUNS_LEFT = 1900;
+/** Of one schedule's completed runs, once the history is full. */
+const SCHEDULED_LEFT = 200;
 const MAX_BYTES = 1 << 28;
 /** Only a larger run adds up the sizes of all, which would slow a short one. */
 export const SMALL_RUN_BYTES = 1 << 16;
@@ -16,6 +18,7 @@ export const SMALL_RUN_BYTES = 1 << 16;
 export function prune(bySize: boolean): void {
   const isFull = readdirSync(historyFolder()).length > MAX_RUNS;
   if (!isFull && !bySize) return;
+  if (isFull) routineRuns().forEach(remove);
   let bytes = 0;
   for (const [count, id] of runIds().entries()) {
     if (bySize && bytes <= MAX_BYTES) bytes += sizeOf(join(historyFolder(), id));
@@ -24,8 +27,24 @@ export function prune(bySize: boolean): void {
       readRun(id)?.outcome === 'running'
     )
       continue;
-    rmSync(join(historyFolder(), id), { recursive: true, force: true, maxRetries: 2 });
+    remove(id);
   }
+}
+
+/** These go first, since a schedule that runs every minute would push out all else in two days. */
+function routineRuns(): string[] {
+  const counts = new Map<string, number>();
+  return runIds().filter((id) => {
+    const run = readRun(id);
+    if (run?.outcome !== 'completed' || !run.started_by?.startsWith('schedule ')) return false;
+    const key = `${run.started_by} in ${run.folder}`;
+    counts.set(key, (counts.get(key) ?? 0) + 1);
+    return counts.get(key)! > SCHEDULED_LEFT;
+  });
+}
+
+function remove(id: string): void {
+  rmSync(join(historyFolder(), id), { recursive: true, force: true, maxRetries: 2 });
 }
 
 function sizeOf(folder: string): number {
