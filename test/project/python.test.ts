@@ -52,6 +52,33 @@ describe('a Python module', { concurrency: 2, ...NEEDS_PYTHON }, () => {
     );
   });
 
+  it('writes the values of the standard library with all their digits', async (t) => {
+    const stage = withPython(
+      new Stage(t),
+      `import dataclasses, datetime, enum, uuid
+      from decimal import Decimal
+      @dataclasses.dataclass
+      class Bill:
+          total: Decimal
+      DAY, PRICE = datetime.date(2024, 2, 29), Decimal("12345678901234567890.10")
+      VALUES = [PRICE, DAY, uuid.UUID(int=1), enum.Enum("Colour", {"RED": "red"}).RED,
+          {DAY: [Bill(PRICE)], PRICE: {"b", "a"}, None: range(2)},
+          Decimal("NaN"), [datetime.timedelta(1)], {(1, 2): 3}]
+      def as_json(at: int) -> dict: return {"v": VALUES[at]}
+      def as_text(at: int): return VALUES[at]`,
+    );
+    const [price, id] = ['12345678901234567890.10', '00000000-0000-0000-0000-000000000001'];
+    const give = (cap: string) =>
+      stage.run(`l -> ${cap} -> v`, ['--lines', '--keep-going'], lines('0\n1\n2\n3\n4\n5\n6\n7\n'));
+    const [json, text] = [await give('as_json'), await give('as_text')];
+    const nested = `{"2024-02-29":[{"total":${price}}],"${price}":["a","b"],"null":[0,1]}`;
+    const values = [price, '"2024-02-29"', `"${id}"`, '"red"', nested];
+    json.gave(values.map((value) => `{"v":${value}}\n`).join(''), 3);
+    json.failed(3, 'Out of range', 'a value of type timedelta', 'a key of type tuple');
+    text.gave(`${price}\n2024-02-29\n${id}\nred\n`, 3);
+    text.failed(3, 'gave a dict for text');
+  });
+
   it('keeps order and any text over many items, and drops only those that fail', async (t) => {
     const stage = withPython(
       new Stage(t),
