@@ -10,10 +10,14 @@ import { noteCutRecord, RECORDS_OUT } from './records.js';
 
 const ENCODING_HINT = 'name its encoding; that of Western Windows is encoding="windows-1252"';
 
-interface CsvArguments extends Omit<CsvOptions, 'columns' | 'decimal' | 'totals' | 'isTsv'> {
+interface CsvArguments extends Omit<
+  CsvOptions,
+  'columns' | 'decimal' | 'subheader' | 'totals' | 'isTsv'
+> {
   readonly encoding: string;
   readonly columns?: string;
   readonly decimal?: string;
+  readonly subheader?: string;
   readonly totals?: string;
 }
 
@@ -31,6 +35,9 @@ export const csvRows = cap<Buffer, CsvArguments>({
     columns: { description: 'Names for a table with no header, with commas between.' },
     ragged: { default: false, description: 'Take short rows, and data below no heading.' },
     decimal: { description: 'The decimal mark, "," or ".". Numbers are rewritten as 1234.5.' },
+    subheader: {
+      description: 'What to do with a row of units below the header: "drop" or "keep".',
+    },
     totals: { description: 'What to do with rows of totals: "drop" or "keep".' },
   },
   start({ encoding, ...args }, call) {
@@ -40,6 +47,7 @@ export const csvRows = cap<Buffer, CsvArguments>({
       delimiter: checkedDelimiter(args.delimiter),
       columns: args.columns === undefined ? undefined : namesIn('columns', args.columns),
       decimal: checkedChoice('decimal', args.decimal, [',', '.']),
+      subheader: checkedChoice('subheader', args.subheader, ['drop', 'keep']),
       totals: checkedChoice('totals', args.totals, ['drop', 'keep']),
     };
     let decoder: Decoder | undefined;

@@ -257,6 +257,36 @@ test('`decimal` rewrites numbers, and nothing else', () => {
   assert.deepEqual(cellsOf('a,b\n1,2\n"3,5",4\n', { decimal: ',' }), ['1|2', '3.5|4']);
 });
 
+test('a row of units, or a second row of names, is refused', () => {
+  for (const [text, hint] of [
+    ['id,mass,depth\n,kg,(mm)\na,1.5,10\nb,2,\n', /subheader="drop".*subheader="keep"/],
+    ['day;t\r\ndd.mm.yyyy;°C\r\n\r\n01.02.2024;-1,5\r\n', /subheader="drop"/],
+    ['id,a,b\n,-,-\nx,1,2\n', /subheader="drop"/],
+    ['time,speed,load\nUTC,m/s,[kN]\n10:00,1,2\n', /subheader="drop"/],
+    ['area,Sales,,Cost,\n,Q1,Q2,Q1,Q2\nn,1,2,3,4\ns,5,6,7,8\n', /skip=1 .*skip=2 with columns/],
+    ['area,Sales,Sales\n,2023,2024\nn,1,2\n', /skip=1 /],
+  ] as const)
+    assert.match(hintFor(text), hint);
+  const text = 'c,n\n,kg\na,1\n';
+  assert.deepEqual(cellsOf(text, { subheader: 'drop' }), ['a|1']);
+  assert.deepEqual(cellsOf(text, { subheader: 'keep' }), ['|kg', 'a|1']);
+});
+
+test('a first row that only resembles one of those is data', () => {
+  for (const text of [
+    'name,a,b\nAnn,n/a,absent\nBob,1,2\nCy,3,4\n',
+    'name,a,b\n,M,(D)\nBob,1,2\nCy,3,4\n',
+    'a,b\n-,-\n1,2\n3,4\n',
+    'setting,value\ncurrency,EUR\nrate,5\nlimit,7\n',
+    'from,to,factor\nkg,lb,2.2\n1,2,3\n4,5,6\n',
+    'from,to\nkg,lb\nkm,ft\nml,oz\n',
+    'name,score,score\nAnn,none,none\nBob,1,2\nCy,3,4\n',
+    'name,tag,tag\nAnn,red,blue\nBob,1,2\nCy,red,green\n',
+    'note,year,year\n,2023,2024\nx,2021,2022\ny,2020,2021\n',
+  ])
+    assert.equal(cellsOf(text).length, 3, text);
+});
+
 test('`totals` drops or keeps the closing rows', () => {
   const text = 'c,n\na,1\nTotal,1\nb,2\nSubtotal,2\nGrand total,3\nSource: SSB\n';
   assert.match(hintFor(text), /totals="drop".*totals="keep"/);

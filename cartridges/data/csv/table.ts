@@ -9,6 +9,7 @@ import { type NumberRewriter, numberRewriter } from './numbers.js';
 import { Preamble } from './preamble.js';
 import { notCsv, CsvReader } from './reader.js';
 import type { CsvRow } from './row.js';
+import { type SubheaderChoice, SubheaderFilter } from './subheader.js';
 import { TotalsFilter, type TotalsChoice } from './totals.js';
 
 /** This much text usually decides the delimiter, so that the rest is parsed only once. */
@@ -20,6 +21,7 @@ export interface CsvOptions extends HeaderOptions {
   readonly quote?: boolean | undefined;
   readonly skip: number;
   readonly decimal?: DecimalMark | undefined;
+  readonly subheader?: SubheaderChoice | undefined;
   readonly totals?: TotalsChoice | undefined;
 }
 
@@ -34,6 +36,7 @@ export class CsvTable {
   private readers: CsvReader[] = [];
   private chosen: CsvReader | undefined;
   private header: CsvHeader | undefined;
+  private subheader: SubheaderFilter | undefined;
   /** The first rows below the header. */
   private readonly top: CsvRow[] = [];
   private rewrite: NumberRewriter | undefined;
@@ -79,7 +82,7 @@ export class CsvTable {
     this.push(text.slice(head.length), isLast);
     if (this.chosen === undefined) return;
     const isFirst = this.header === undefined;
-    const rows = this.totals.push(this.takeRows(this.chosen));
+    const rows = this.totals.push(this.takeRows(this.chosen, isLast));
     // Checks the first rows before any is emitted, since they show if the header is really a title.
     if (isFirst) for (const row of rows.slice(0, TITLE_LINES)) this.checkedCells(row);
     yield* this.records(rows);
@@ -131,7 +134,7 @@ export class CsvTable {
   }
 
   /** The rows that have been read, less the header. */
-  private takeRows(reader: CsvReader): CsvRow[] {
+  private takeRows(reader: CsvReader, isLast: boolean): CsvRow[] {
     let rows = reader.rows.splice(0);
     if (this.header === undefined) {
       const first = rows.find((row) => row.hasContent) ?? (this.hasHeader ? undefined : rows[0]);
@@ -141,11 +144,14 @@ export class CsvTable {
       if (other && this.options.isTsv && this.options.delimiter === undefined) {
         this.warning = `this .tsv has no tab, and so one column; if "${other}" parts its cells, give delimiter="${other}"`;
       }
-      if (this.header.isInFile) rows = rows.slice(rows.indexOf(first) + 1);
+      if (this.header.isInFile) {
+        rows = rows.slice(rows.indexOf(first) + 1);
+        this.subheader = new SubheaderFilter(first, this.options.subheader);
+      }
     }
     if (reader.hasEmptyRows && this.header.size > 1) rows = rows.filter((row) => row.hasContent);
     this.top.push(...rows.slice(0, TITLE_LINES - this.top.length));
-    return rows;
+    return this.subheader?.push(rows, isLast || reader.failure !== undefined) ?? rows;
   }
 
   /** The rows before one that is refused are still given. */
