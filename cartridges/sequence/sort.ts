@@ -18,6 +18,7 @@ const IN_NUMBER = Uint8Array.from({ length: 256 }, (_, byte) =>
   Number(/[\s\d.eE+-]/.test(String.fromCharCode(byte))),
 );
 const BATCH_BYTES = 56 * 1024;
+const MAX_KNOWN_SOURCES = 10_000;
 const LF = 10;
 
 export const sort = cap<Item, { by?: string; descending: boolean }>({
@@ -155,11 +156,12 @@ function nextBatch(
   return sources ? batch.placed(0, sources) : batch;
 }
 
-/** Neighbours of one source get the same object, so that they can travel together. */
+/** Items of one source get the same object, so that they can travel together. */
 function sourceReader(): (json: string) => Item['source'] {
-  let last: { json: string; source: Item['source'] } | undefined;
+  const known = new Map<string, Item['source']>();
   return (json) => {
-    if (last?.json !== json) last = { json, source: JSON.parse(json) as Item['source'] };
-    return last.source;
+    if (known.size > MAX_KNOWN_SOURCES) known.clear();
+    if (!known.has(json)) known.set(json, JSON.parse(json) as Item['source']);
+    return known.get(json);
   };
 }

@@ -5,6 +5,7 @@ import { PACKING_BYTES } from '../values/packed-items.js';
 import { byteString, headSize, MAX_HEAD } from './cbor.js';
 import { rangesOf } from './file-ranges.js';
 import { BARE, type Chunk, protocolError } from './frame.js';
+import { hasManyMarks, packingMarked } from './marked-items.js';
 import { type NamedPayload, packingNamed } from './named-items.js';
 import type { ProtocolOptions } from './protocol-options.js';
 
@@ -66,7 +67,8 @@ function* valueChunks(pieces: readonly Item[], limit: number, protocol: Protocol
 
 function* sequenceChunks(items: ItemBatch, limit: number, protocol: ProtocolOptions): Chunks {
   let parts: Iterable<NamedPayload | Item> = items;
-  if (protocol.extensions.has('packing')) parts = items.payloads(limit);
+  if (protocol.extensions.has('packing'))
+    parts = hasManyMarks(items) ? packingMarked(items, limit) : items.payloads(limit);
   if (protocol.namesFiles) parts = packingNamed(parts, limit);
   for (const part of parts) {
     if (!(part instanceof Item))

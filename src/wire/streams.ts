@@ -18,6 +18,7 @@ import {
   required,
 } from './frame.js';
 import { Link } from './link.js';
+import { withMarks } from './marked-items.js';
 import { withNames } from './named-items.js';
 import { isExtended } from './protocol-options.js';
 
@@ -254,7 +255,8 @@ export class InStream implements ItemStream, StreamHeader {
       return ItemBatch.of([named]);
     }
     if (frame.packed !== undefined && this.exchange.link.protocol.extensions.has('packing')) {
-      const items = withNames(unpack(payload, frame.packed, this.items), frame.meta);
+      const bare = unpack(payload, frame.packed, this.items);
+      const items = withMarks(withNames(bare, frame.meta), frame.meta);
       this.items += items.length;
       return items;
     }

@@ -9,6 +9,7 @@ import { Item, releaseAll } from '../../src/values/item.js';
 import { SpoolFolder } from '../../src/values/spool-folder.js';
 import { Assembler } from '../../src/wire/assembler.js';
 import { chunksOf as cut, isOpaque, unpack as itemsIn } from '../../src/wire/chunks.js';
+import { withMarks } from '../../src/wire/marked-items.js';
 import { DEFAULT_PROTOCOL } from '../../src/wire/protocol-options.js';
 import { BOTH_WAYS, scratchFolder } from '../relay/rig.js';
 
@@ -34,6 +35,27 @@ test('one value is cut into complete byte strings of at most max_chunk', () => {
     assert.deepEqual(Buffer.concat(parts), Buffer.from(value));
   });
   fc.assert(property, SEEDED);
+});
+
+test('items whose sources keep changing share chunks, and keep their marks', () => {
+  const marks = [{ path: 'a' }, { path: 'é\udce9' }, undefined, null, { path: 'é\udce9' }];
+  const items = Array.from({ length: 500 }, (_, at) => {
+    const capdag_source = marks[at % marks.length];
+    return new Item(
+      `${at}`,
+      at,
+      undefined,
+      capdag_source === undefined ? undefined : { capdag_source },
+    );
+  });
+  const chunks = [...chunksOf(items, true, { ...DEFAULT_PROTOCOL, maxChunk: 4000 })];
+  assert.ok(chunks.length < 20);
+  assert.ok(chunks.every(({ payload, meta }) => payload.length + encode(meta).length <= 4000));
+  const back = chunks.flatMap(
+    ({ payload, packed, meta }) => withMarks(itemsIn(payload, packed!), meta).items,
+  );
+  const shown = (item: Item) => [item.bytes().toString(), item.meta];
+  assert.deepEqual(back.map(shown), items.map(shown));
 });
 
 test('with extensions, one value comes through in pieces of at most max_chunk', () => {
