@@ -20,6 +20,8 @@ export function withoutCredentials(text: string): string {
  */
 export function withoutSecrets(whole: string, limit = Infinity): string {
   const text = whole.length < limit ? masked(whole) : maskedPiece(whole.slice(0, limit));
+  // Each rule below needs one of these.
+  if (!/[:=?"-]/.test(text)) return text;
   return withoutLogins(withoutSecretFields(text.replace(JSON_EXCERPT, '"…"')))
     .replace(QUERY, withoutQueryValues)
     .replace(LATER_VALUE, '$1…')

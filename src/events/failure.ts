@@ -75,10 +75,10 @@ export class Failure extends Error implements FailureFacts {
   readonly others: readonly Failure[];
 
   constructor(facts: FailureFacts) {
-    // A failure with a code arose in a step or in the system. Our stack would say nothing about it,
-    // and would be half the cost of a tolerated failure.
+    // A failure with a code arose in a step or in the system, and a cause has its own stack. Ours
+    // would say nothing more, and would be half the cost of a tolerated failure.
     const { stackTraceLimit } = Error;
-    if (facts.code !== undefined) Error.stackTraceLimit = 0;
+    if (facts.code !== undefined || facts.cause instanceof Error) Error.stackTraceLimit = 0;
     super(masked(facts.message), { cause: facts.cause });
     Error.stackTraceLimit = stackTraceLimit;
     this.kind = facts.kind;
