@@ -148,6 +148,20 @@ test('a retry after the death of its process starts another', async () => {
   );
 });
 
+test('timers get their turn while the many rows of a request that died are retried', async () => {
+  let calls = 0;
+  const rig = toyRig(() => ({
+    dies: { run: (text) => (++calls === 3000 && rig.crash('dies'), text) },
+  }));
+  let [retried, beforeTimer] = [0, 0];
+  const onEvent = ({ type }) => {
+    if (type === 'retried' && ++retried === 1) rig.clock.after(0, () => (beforeTimer = retried));
+  };
+  const run = rig.start('a -> dies{retry=1} -> b', { inputs: { a: numbers(6000) }, onEvent });
+  assert.deepEqual((await run.end()).outputs, { b: numbers(6000) });
+  assert.ok(beforeTimer > 0 && beforeTimer < retried, `${beforeTimer} of ${retried}`);
+});
+
 test('on_error=absent makes the outputs absent once the retries are spent', async () => {
   const { rig } = flakyRig(Infinity);
   const machine = 'a -> flaky{retry=1, on_error=absent} -> b  b -> count -> c  a -> upper -> d';

@@ -22,6 +22,12 @@ import { isDeath, type RequestFailure, type RequestRows, slicePart } from './req
  */
 const PARTS_AFTER_HANDING_BACK = 16;
 
+/**
+ * A request may fail with thousands of rows, and each is reported. Between so many, timers get their
+ * turn, or a group would miss the keep-alives of its link and give the run up.
+ */
+const FAILED_ROWS_AT_ONCE = 256;
+
 /** One request to be made: for which rows, to which fused group, and in which encoding. */
 export interface PlannedRequest {
   /** The index of the fused group. A streamed request takes all groups, and so starts at 0. */
@@ -152,8 +158,25 @@ export class Settler {
     if (state.keyOrder && isDeath(failure)) failure = keyStateLost(failure);
     else if (failure.shared && mapped) failure = amongSeveral(failure, couldIsolate);
     call.meters[position]!.holdBack(failure);
-    const delays = part.rows.map((row) => call.fail(row, failure, position));
-    const retries = part.rows.filter((_, each) => delays[each] !== undefined);
+    this.failRows(planned, part.rows, failure, position);
+  }
+
+  private failRows(
+    planned: PlannedRequest,
+    all: readonly number[],
+    failure: Failure,
+    position: number,
+  ): void {
+    const { call, state, scope } = this;
+    const { leftovers } = planned;
+    // Whoever has given `leftovers` reads them as soon as the request ends.
+    const rows = leftovers || scope.reason ? all : all.slice(0, FAILED_ROWS_AT_ONCE);
+    const delays = rows.map((row) => call.fail(row, failure, position));
+    if (rows.length < all.length && !scope.reason) {
+      const rest = (): void => this.failRows(planned, all.slice(rows.length), failure, position);
+      scope.spawn(scope.sleep(this.relay.settings.clock, 0).then(rest));
+    }
+    const retries = rows.filter((_, each) => delays[each] !== undefined);
     const delayMs = delays.find((each) => each !== undefined);
     if (delayMs === undefined) return;
     if (state.limiter) for (const row of retries) (this.retried ??= new Set()).add(row);
