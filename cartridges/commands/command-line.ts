@@ -84,7 +84,7 @@ function fillWord(
   const shown = JSON.stringify(word.slice(0, 60));
   throw new CapError(`{${leader}} gives ${shown}, which the program could take for an option`, {
     code: 'LEADING_DASH',
-    hint: `in \`run\`, put "--" before it, or join it to its option, as in "--name={${leader}}"`,
+    hint: `in the command, put "--" before it, or join it to its option, as in "--name={${leader}}"`,
   });
 }
 

@@ -229,12 +229,12 @@ function failureHint(
   if (/^([ef]?grep|rg)$/.test(basename(program)) && status === 1 && said.length === 0) {
     return `${program} ends so when nothing matches; allow that with ok_exit = [0, 1] (under \`each\`, --ok-exit 0,1), or use the bundled \`grep\``;
   }
-  if (status === 0) return 'its `ok_exit` does not list 0';
+  if (status === 0) return 'its `ok_exit` (under `each`, --ok-exit) does not list 0';
   // Such words are often meant literally, so only one that the program complains of counts.
   const refused = words.filter((word) => said.some((line) => line.includes(word)));
   const forShell = refused.find((word) => SHELL_WORD.test(word));
   if (forShell !== undefined) {
-    return `no shell reads \`run\`, so ${forShell} was passed as it is; for one, write ["sh", "-c", "…"]`;
+    return `no shell reads the command, so ${forShell} was passed as it is; for one, write ["sh", "-c", "…"] (under \`each\`, sh -c '…')`;
   }
   const known = [...PLACEHOLDERS, ...Object.keys(args)].map((name) => `{${name}}`);
   const braced = refused.find(

@@ -139,7 +139,7 @@ export class CommandRunner {
     const { run, out } = this.definition;
     if (this.wasEmpty || !out.isBinary) return;
     this.wasEmpty = true;
-    const hint = 'if it writes a file, name that {output} in `run`';
+    const hint = 'if it writes a file, name that {output} in the command';
     call.log('warn', `${run[0]} printed nothing, so its ${out.extension} is empty; ${hint}`);
   }
 

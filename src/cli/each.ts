@@ -16,6 +16,7 @@ import { streamOf, type Value } from '../values/value.js';
 import type { EachFlags } from '../command-line/flags.js';
 import type { Stdio } from '../command-line/global-flags.js';
 import { specOf } from '../command-line/run-spec.js';
+import { inTermsOfEach } from './each-failure.js';
 import { hooksOf } from './run.js';
 import { CommandSession } from './session.js';
 
@@ -39,7 +40,9 @@ export async function main(
         'write it after --, as in `capdag each photos -- identify {}`',
       );
     if (flags.config !== undefined)
-      throw usage('`each` makes its own capdag.toml, and takes no --config');
+      throw usage('`each` takes no --config', 'it runs only the program that follows --');
+    if (flags.arg?.length)
+      throw usage('`each` takes no --arg', "write the value among the program's words");
     const isStdinUnnamed = inputs.length === 0 && !(flags.filesFrom ?? flags.input ?? flags.live);
     if (isStdinUnnamed && isatty(0))
       throw usage('there are no items', 'give files or folders before --, or pipe lines into it');
@@ -60,8 +63,12 @@ export async function main(
       lines: !isOverFiles && !flags.live,
       files: isStdinUnnamed && filesFrom === undefined ? ['-'] : inputs,
     };
-    if (isDry) return show(command, spec, session);
-    return startRun(spec, { ...hooksOf(session), asPrinted: true }, session.supervisor).done;
+    const rethrow = (thrown: unknown): never => {
+      throw inTermsOfEach(thrown, command, flags);
+    };
+    if (isDry) return show(command, spec, session).catch(rethrow);
+    const hooks = { ...hooksOf(session), asPrinted: true, rethrow };
+    return startRun(spec, hooks, session.supervisor).done;
   });
 }
 

@@ -31,6 +31,8 @@ export interface RunHooks
   extends PrepareOptions, Pick<ExecuteOptions, 'measured' | 'eventBacklog'> {
   /** Each item on stdout is all that a command printed, and gets no line end if it is empty or not text. */
   readonly asPrinted?: boolean;
+  /** Throws what ends the run in other words. */
+  readonly rethrow?: (thrown: unknown) => never;
   /** Where `resume` keeps its results, in place of the user's store. */
   readonly storeFolder?: string;
   /** Gives what the steps get in place of an input's value. */

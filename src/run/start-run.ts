@@ -49,7 +49,7 @@ export function startRun(given: RunSpec, hooks?: RunHooks, commandSupervisor?: S
   const events = new EventQueue();
   const [paths, values] = [new Map<string, string[]>(), new Map<string, ResultValue[]>()];
   const supervisor = isCommand ? commandSupervisor : supervisorFor(spec, events, paths);
-  const own = isCommand ? hooks! : { eventBacklog: () => events.backlog() };
+  const own: RunHooks = isCommand ? hooks! : { eventBacklog: () => events.backlog() };
   const planned = deferred<MachinePlan | undefined>();
   let json: Run['plan'] | undefined;
   let isOver = false;
@@ -61,13 +61,15 @@ export function startRun(given: RunSpec, hooks?: RunHooks, commandSupervisor?: S
   }
 
   async function finish(): Promise<RunResult> {
-    const verdict = await supervisor.run(work).finally(async () => {
-      isOver = true;
-      if (typeof spec.stdin === 'object') spec.stdin.destroy();
-      if (!isCommand) await supervisor.release();
-      planned.resolve(undefined);
-      events.close();
-    });
+    const verdict = await supervisor
+      .run(() => work().catch(own.rethrow))
+      .finally(async () => {
+        isOver = true;
+        if (typeof spec.stdin === 'object') spec.stdin.destroy();
+        if (!isCommand) await supervisor.release();
+        planned.resolve(undefined);
+        events.close();
+      });
     return { ...verdict, paths: Object.fromEntries(paths), values: Object.fromEntries(values) };
   }
 

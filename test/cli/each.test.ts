@@ -212,4 +212,19 @@ describe('each', { concurrency: 3 }, () => {
       (await stage.command(['each', ...args])).failed(2, advice);
     }
   });
+
+  test('a mistake is told of the command line, and not of the files made from it', async (t) => {
+    const stage = new Stage(t);
+    for (const [args, exit, ...words] of [
+      ['. -- no-such-program', 1, 'error: the program no-such-program is not on the PATH'],
+      ['. --dry-run -- echo {source.nam}', 2, 'error: the command has {source.nam}'],
+      ['. --pipe -- cat {inputs}', 2, 'error: --pipe cannot'],
+      ['. --retry 1.5 --rate 0 -- echo', 2, 'error: --retry must be', '`--retry 2`'],
+      ['--name {}/{nope} -- echo', 2, 'the name {}/{nope} has'],
+    ] as const) {
+      const run = await stage.command(['each', ...args.split(' ')]);
+      run.failed(exit, ...words);
+      assert.doesNotMatch(run.stderr, /capdag\.toml|<inline>|commands\./);
+    }
+  });
 });

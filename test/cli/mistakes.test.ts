@@ -56,7 +56,7 @@ const MISTAKES: [string, number, ...string[]][] = [
   ['run "[a -> to-csv -> b]" t.csv', 1, '`csv-rows`'],
   ['run top.machine log.gz', 1, '`gunzip`'],
   ['run top.machine a.png', 1, 'leave it out', '--from'],
-  ['run "[a -> piped -> b]" t.csv', 1, 'no shell reads `run`, so |'],
+  ['run "[a -> piped -> b]" t.csv', 1, 'no shell reads the command, so |'],
   ['run "[a -> braces -> b]" t.csv', 1, 'the placeholders are {input}'],
   ['run "[a -> search -> b]" t.csv', 1, 'when nothing matches'],
   ['run "[a -> draw -> b]" t.csv', 0, 'printed nothing', '{output}'],

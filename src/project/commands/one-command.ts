@@ -74,7 +74,7 @@ export function oneCommand(
     config: `${flags.secrets?.length ? `secrets = ${tomlOf(flags.secrets)}\n\n` : ''}[commands.${name}]\n${settings.join('')}`,
     run,
     names: flags.name?.map((each) =>
-      isOverFiles ? each : each.replace(/\{(?:value(?=[.}])|(?=\}))/g, '{item'),
+      isOverFiles ? each : each.replace(/\{(?:value(?=(\.[^{}]*)?\})|(?=\}))/g, '{item'),
     ),
   };
 }

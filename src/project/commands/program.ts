@@ -33,8 +33,7 @@ export function missingProgram(definition: CommandDefinition): Failure {
   if (/\s/.test(program))
     hint = 'in `run`, the program and each of its arguments is a text of its own';
   if (isPath && cwd !== undefined) hint = 'the paths in `run` start at its `cwd`';
-  if (isThere && !isPath)
-    hint = `for the file ${cwd === undefined ? 'beside the config' : `in ${cwd}`}, write "./${program}"`;
+  if (isThere && !isPath) hint = `for the file in ${cwd ?? folder}, write "./${program}"`;
   if (isThere && isPath) [problem, hint] = ['is not executable', `run chmod +x ${program}`];
   const message = `the command ${name} needs the program ${program}, which ${problem}`;
   return new Failure({ kind: 'ProgramNotFound', class: 'environment', message, hint });

@@ -119,7 +119,7 @@ function checkPlaceholders(definition: CommandDefinition, table: TomlTable): voi
       'run',
       'has {inputs} for a sequence, beside {input} or {value} for one value',
     ],
-    [line.uses('inputs') && definition.stdin === true, 'stdin', 'cannot be true beside {inputs}'],
+    [line.uses('inputs') && definition.stdin === true, 'stdin', 'cannot be set beside {inputs}'],
     [line.uses('output') && line.uses('outdir'), 'run', 'has both {output} and {outdir}'],
     [
       isSource && (usesOne || line.uses('inputs') || line.fieldsOf('source').length > 0),
