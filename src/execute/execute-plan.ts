@@ -1,5 +1,6 @@
 import { Failure, toFailure, usage } from '../events/failure.js';
 import { validatePlan } from '../plan/layout/validate.js';
+import { nodesReadBy } from '../plan/machine.js';
 import type { MachinePlan } from '../plan/plan.js';
 import { cancellation, isCancellation } from '../async/scope.js';
 import { Batch } from './batch.js';
@@ -34,7 +35,12 @@ export async function executePlan(
   const abort = (): void => scope.cancel(abortReason(signal?.reason));
   if (signal?.aborted) abort();
   signal?.addEventListener('abort', abort);
-  options.onDropsCounted?.((failure) => context.tolerate(failure));
+  options.onDropsCounted?.((failure, input) => {
+    // Every reader of the input lacks the item, so none may let a step with `after` start.
+    for (const step of plan.machine.steps)
+      if (nodesReadBy(step).includes(input)) context.blamed.add(step.name);
+    context.tolerate(failure);
+  });
   // A fused map takes its arguments once, and so would miss an update. Its rows cannot be observed.
   const fused = options.expectsUpdates || options.observer ? undefined : runtime.fusedRoot?.(plan);
   const root = new Batch(context, fused ?? plan.root);

@@ -41,7 +41,7 @@ export interface ExecuteOptions {
   /** The run fails once it has dropped or tolerated more than this. */
   readonly maxFailures?: number;
   /** Is given a function to call for each item that is left out of `inputs`, which counts as dropped. */
-  readonly onDropsCounted?: (count: (failure: Failure) => void) => void;
+  readonly onDropsCounted?: (count: (failure: Failure, input: string) => void) => void;
   /** For maps over files: is told when a file's turn has ended and its results have been delivered. */
   readonly onFileEnd?: ReadonlyMap<MapUnit, (file: Source, hasSucceeded: boolean) => void>;
   /**

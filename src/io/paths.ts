@@ -51,6 +51,15 @@ export function statIfExists(path: string): Stats | undefined {
   }
 }
 
+/** `stat`, or undefined if that fails for any reason. */
+export function statIfReachable(path: string): Stats | undefined {
+  try {
+    return statIfExists(path);
+  } catch {
+    return undefined;
+  }
+}
+
 /** Node's own recursive `mkdir` spins for ever where a folder cannot be made, as under /proc. */
 export function makeFolder(path: string): void {
   if (statIfExists(path)?.isDirectory()) return;

@@ -2,7 +2,14 @@ import { Readable } from 'node:stream';
 
 import { isLiveSource } from '../caps/cap.js';
 import { usage } from '../events/failure.js';
-import { type BoundInput, filesOf, isWatched, onlyFile, withoutRows } from '../io/inputs/input.js';
+import {
+  type BoundInput,
+  filesOf,
+  isWatched,
+  onlyFile,
+  pathsIn,
+  withoutRows,
+} from '../io/inputs/input.js';
 import { statIfExists } from '../io/paths.js';
 import type { ResultNaming } from '../io/results/naming.js';
 import { code } from '../notation/refuse.js';
@@ -56,7 +63,7 @@ export function failedFiles(
       'a watched folder has its own record of what is done',
       'a dropped file is taken again when it changes, and at each start',
     );
-  const failed = new Set(only.paths);
+  const failed = failedPaths(only, inputs);
   const has = ({ parts }: BoundInput): boolean =>
     parts.some(({ kind }) => kind === 'list') ||
     [...filesOf(parts)].some(({ path }) => failed.has(path));
@@ -107,6 +114,20 @@ function refuseSummaries(plan: MachinePlan, inputs: readonly string[]): void {
       `${code(step.alias)} in step ${step.name} works on all items together, and would get the failed items alone`,
       `${RUN_ALL_RESUMED}. For a result of the failed items alone, give it a folder with -o`,
     );
+}
+
+/** A folder that could not be listed stands for the files that are below it now. */
+function failedPaths({ of, paths }: FailedInputs, inputs: readonly BoundInput[]): Set<string> {
+  const folders = paths.filter((path) => path.endsWith('/'));
+  const failed = new Set(paths.filter((path) => !path.endsWith('/')));
+  if (folders.length === 0) return failed;
+  for (const path of pathsIn(inputs))
+    if (folders.some((folder) => path.startsWith(folder))) failed.add(path);
+  if (failed.size > 0) return failed;
+  throw usage(
+    `${folders[0]} could not be listed in run ${of}, and gives no file now`,
+    'check that you may read it',
+  );
 }
 
 /** Keeps the lines that failed, wherever they now stand. */

@@ -1,5 +1,5 @@
 import { isLiveSource } from '../caps/cap.js';
-import { usage } from '../events/failure.js';
+import { type Failure, usage } from '../events/failure.js';
 import { RunArgumentLedger } from '../execute/ledger.js';
 import type { Observer } from '../execute/observer.js';
 import { homeIfAny } from '../io/home.js';
@@ -49,6 +49,8 @@ export interface Prepared extends Pick<OpenMachine, 'file' | 'host' | 'placement
   readonly execution: ExecutionPlan;
   readonly inputs: readonly BoundInput[];
   readonly pairings: readonly Pairing[];
+  /** Under `keepGoing`: the folders that could not be listed. */
+  readonly unreadable: ReadonlyMap<string, Failure>;
   readonly updates: readonly Update[];
   readonly ledger: RunArgumentLedger;
   readonly toFiles: boolean;
@@ -82,7 +84,9 @@ export async function prepare(
   // Folders and globs must skip the machine and all that the run writes.
   const written = [spec.output, spec.keepIntermediates, ...recordFiles, spec.watch && homeIfAny()];
   const own = new Set([...file.files, ...written.flatMap((path) => (path ? realPath(path) : []))]);
+  const unreadable = new Map<string, Failure>();
   const context = {
+    onUnreadable: spec.keepGoing ? unreadable.set.bind(unreadable) : undefined,
     scope: supervisor.scope,
     folder: host.folder,
     stdin: (only && stdinOf(only, spec.null === true)) ?? spec.stdin,
@@ -202,6 +206,7 @@ export async function prepare(
     placement,
     inputs,
     pairings,
+    unreadable,
     updates,
     ledger,
     context,

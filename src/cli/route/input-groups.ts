@@ -1,4 +1,5 @@
 import { Scope } from '../../async/scope.js';
+import { ignore } from '../../async/waiting.js';
 import { typeOfExtension } from '../../caps/shorthand.js';
 import { usage } from '../../events/failure.js';
 import { pathExtension, TEXT } from '../../io/inputs/file-type.js';
@@ -35,7 +36,16 @@ export async function inputGroupsOf(
   const written = [spec.output, spec.keepIntermediates, ...recordFiles];
   const own = new Set(written.flatMap((path) => (path ? realPath(path) : [])));
   const settleMs = spec.watch ? 0 : undefined;
-  const context = { scope: new Scope(), folder: host.folder, stdin: undefined, own, settleMs };
+  // The run itself names such folders.
+  const onUnreadable = spec.keepGoing ? ignore : undefined;
+  const context = {
+    scope: new Scope(),
+    folder: host.folder,
+    stdin: undefined,
+    own,
+    settleMs,
+    onUnreadable,
+  };
   const sources = new Map<string, InputGroup>();
   const add = (path: string, folder?: string): void => {
     const extension = pathExtension(path);

@@ -1,12 +1,12 @@
 import { type Dirent, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 
-import { toFailure } from '../../events/failure.js';
+import { isExhaustion, toFailure } from '../../events/failure.js';
 import { TimeSlicer } from '../../async/time-slicer.js';
 import type { Scope } from '../../async/scope.js';
-import { below, statIfExists, onDisk, pathFrom, realPath } from '../paths.js';
+import { below, statIfReachable, onDisk, pathFrom, realPath } from '../paths.js';
 import { isRedirectTarget } from './file-facts.js';
-import type { FileListing, InputFile, ListedFolder } from './input.js';
+import type { FileListing, InputFile, ListedFolder, OnUnreadable } from './input.js';
 
 /** Which paths below a folder are meant. */
 interface Selection {
@@ -23,13 +23,15 @@ export interface ListingRules {
   /** The real paths of the run's own files and folders. */
   readonly own: ReadonlySet<string>;
   readonly scope: Scope;
+  /** Without it, a folder that cannot be listed fails the whole listing. */
+  readonly onUnreadable?: OnUnreadable | undefined;
 }
 
 /** The files below `root`, sorted. A link to a folder is followed, unless that is listed anyway. */
 export async function listFolder(
   root: string,
   selection: Selection,
-  { own, scope }: ListingRules,
+  { own, scope, onUnreadable }: ListingRules,
 ): Promise<FileListing> {
   const realRoot = realPath(root);
   const files: InputFile[] = [];
@@ -40,11 +42,25 @@ export async function listFolder(
   const enters = (name: string): boolean =>
     selection.enters(name) && basename(name) !== STDOUT_FOLDER;
 
+  function entriesIfReadable(prefix: string): FolderEntry[] {
+    const path = root + prefix;
+    try {
+      return entriesOf(path);
+    } catch (thrown) {
+      const failure = toFailure(thrown, `cannot list ${path || '.'}`);
+      const isGone = failure.code === 'ENOENT';
+      if (isGone && prefix !== '') return [];
+      if (isGone || onUnreadable === undefined || isExhaustion(failure)) throw failure;
+      onUnreadable(path || './', failure);
+      return [];
+    }
+  }
+
   async function visit(prefix: string, real: string): Promise<void> {
     if (slicer.due) await slicer.rest();
     scope.throwIfCancelled();
     const realPrefix = join(real, '/');
-    for (const entry of entriesOf(root + prefix)) {
+    for (const entry of entriesIfReadable(prefix)) {
       const name = prefix + entry.name;
       const realName = entry.isLink ? realPath(root + name) : realPrefix + entry.name;
       if (own.has(realName)) continue;
@@ -80,7 +96,7 @@ export async function listFolder(
     covers: (path) => takes(below(realRoot, path)),
     word: root,
     folders: [folder],
-    again: () => listFolder(root, selection, { own, scope }),
+    again: (onUnreadable) => listFolder(root, selection, { own, scope, onUnreadable }),
   };
 }
 
@@ -96,18 +112,14 @@ interface FolderEntry {
 }
 
 function entriesOf(folder: string): FolderEntry[] {
-  try {
-    return readFolder(onDisk(folder || '.')).map((entry) => {
-      const name = typeof entry.name === 'string' ? entry.name : pathFrom(entry.name);
-      const isLink = entry.isSymbolicLink();
-      // A broken link counts as a file, so that it fails by name and is not passed over.
-      const target = isLink ? statIfExists(folder + name) : entry;
-      const kind = target?.isDirectory() ? 'folder' : (target?.isFile() ?? true) ? 'file' : 'other';
-      return { name, kind, isLink };
-    });
-  } catch (thrown) {
-    throw toFailure(thrown, `cannot list ${folder || '.'}`);
-  }
+  return readFolder(onDisk(folder || '.')).map((entry) => {
+    const name = typeof entry.name === 'string' ? entry.name : pathFrom(entry.name);
+    const isLink = entry.isSymbolicLink();
+    // A link that leads nowhere counts as a file, so that it fails by name and is not passed over.
+    const target = isLink ? statIfReachable(folder + name) : entry;
+    const kind = target?.isDirectory() ? 'folder' : (target?.isFile() ?? true) ? 'file' : 'other';
+    return { name, kind, isLink };
+  });
 }
 
 /** Names come far more quickly as text, which is exact unless one of them is not UTF-8. */

@@ -71,7 +71,8 @@ export async function matchGlob(glob: string, rules: ListingRules): Promise<File
         return path === undefined ? undefined : { path, name: nameBelow(root, path) };
       },
     }));
-  return { kind: 'files', files, covers, word: glob, folders, again: () => matchGlob(glob, rules) };
+  const again: FileListing['again'] = (onUnreadable) => matchGlob(glob, { ...rules, onUnreadable });
+  return { kind: 'files', files, covers, word: glob, folders, again };
 }
 
 interface Match {

@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 
 import type { MediaUrn } from '../../caps/media-urn.js';
-import { toFailure } from '../../events/failure.js';
+import { type Failure, toFailure } from '../../events/failure.js';
 import type { InputShape } from '../../plan/plan.js';
 import type { Meta } from '../../values/item.js';
 import type { LiveReference } from '../../values/live-selector.js';
@@ -47,8 +47,11 @@ export interface FileListing {
   readonly word: string;
   readonly folders: readonly ListedFolder[];
   /** Lists the same word anew. */
-  readonly again: () => Promise<FileListing>;
+  readonly again: (onUnreadable: OnUnreadable) => Promise<FileListing>;
 }
+
+/** Is told of a folder that a listing goes on without. Its path ends in a slash. */
+export type OnUnreadable = (path: string, failure: Failure) => void;
 
 /** A folder that a listing has searched, and how it would treat a path below it. */
 export interface ListedFolder {

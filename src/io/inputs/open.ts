@@ -25,6 +25,7 @@ import {
   isFed,
   isWatched,
   metaOf,
+  type OnUnreadable,
   type WatchedPart,
 } from './input.js';
 import { type InputContext, namedFile } from './parts.js';
@@ -49,6 +50,8 @@ export interface ReadOptions {
   readonly emit: Emit<CommandEvent>;
   readonly underWay?: FilesUnderWay | undefined;
   readonly journal?: Journal | undefined;
+  /** For the folders below a watched one. It is told again at each listing. */
+  readonly onUnreadable?: OnUnreadable | undefined;
   /** Given if the run goes on without a file that comes during it and is refused. */
   readonly drop?: ((file: InputFile, index: number, failure: Failure) => void) | undefined;
 }
@@ -209,10 +212,11 @@ class InputItems {
   private async *watched(part: WatchedPart): AsyncGenerator<Item[]> {
     const { Watcher } = await import('../watch/watcher.js');
     if (this.state !== 'open') return;
-    const { underWay, journal, emit } = this.options;
+    const { underWay, journal, onUnreadable, emit } = this.options;
     const watcher = new Watcher(part, {
       underWay,
       journal,
+      onUnreadable,
       forget: (path) => this.namer.forget?.(path),
       note: (message) => emit({ type: 'note', message }),
     });

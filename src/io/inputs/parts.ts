@@ -33,10 +33,13 @@ export async function partAt(word: string, rules: InputContext): Promise<InputPa
   if (stats) return { kind: 'stream', source: ByteSource.at(word), file: namedFile(word) };
   if (!/[*?[{]/.test(word) || /\ufffd|^https?:\/\/|^~\//.test(word))
     throw noSuchFile(word, AS_TEXT);
-  const listing = await (await import('./glob.js')).matchGlob(word, rules);
+  const { matchGlob } = await import('./glob.js');
+  const listing = await matchGlob(word, rules);
   const mayMatchLater = rules.settleMs !== undefined && listing.folders.length > 0;
-  if (listing.files.length === 0 && !mayMatchLater) throw usage(`no file matches ${word}`);
-  return listing;
+  if (listing.files.length > 0 || mayMatchLater) return listing;
+  // If a folder could not be listed, that is the likelier cause, and this throws it.
+  if (rules.onUnreadable) await matchGlob(word, { ...rules, onUnreadable: undefined });
+  throw usage(`no file matches ${word}`);
 }
 
 /** What `--files-from` names. A list on disk is never held in memory, but read as often as needed. */

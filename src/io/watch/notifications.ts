@@ -19,6 +19,8 @@ export function notifyOf(
   const watcher = watch(root, {
     ignoreInitial: true,
     followSymlinks: false,
+    // The listings name such folders.
+    ignorePermissionErrors: true,
     // It would hide names that end in `~`, which a listing takes.
     atomic: false,
     ignored(path, stats) {

@@ -1,11 +1,9 @@
-import { type Stats, statSync } from 'node:fs';
-
 import { TimeSlicer } from '../../async/time-slicer.js';
 import { Condition, ignore } from '../../async/waiting.js';
 import { toFailure } from '../../events/failure.js';
-import type { InputFile, WatchedPart } from '../inputs/input.js';
+import type { InputFile, OnUnreadable, WatchedPart } from '../inputs/input.js';
 import type { FilesUnderWay } from '../inputs/under-way.js';
-import { onDisk } from '../paths.js';
+import { statIfReachable } from '../paths.js';
 import type { Journal } from './journal.js';
 import { type Notifications, notifyOf } from './notifications.js';
 
@@ -24,6 +22,7 @@ export interface WatchOptions {
   readonly journal: Journal | undefined;
   /** Nothing need be remembered of this path any more. */
   readonly forget: (path: string) => void;
+  readonly onUnreadable: OnUnreadable | undefined;
   readonly note: (message: string) => void;
 }
 
@@ -118,7 +117,7 @@ export class Watcher {
   private look(file: InputFile): void {
     if (!this.isOpen) return;
     const { path } = file;
-    const stats = statOf(path);
+    const stats = statIfReachable(path);
     if (!stats?.isFile()) return this.lose(path);
     this.hasSeenFiles = true;
     const version = `${stats.ino} ${stats.size} ${stats.mtimeMs}`;
@@ -170,9 +169,14 @@ export class Watcher {
   private async list(): Promise<void> {
     const [began, slicer] = [performance.now(), new TimeSlicer()];
     const unseen = new Set(this.present.keys());
+    const unreadable: string[] = [];
+    const onUnreadable: OnUnreadable = (path, failure) => {
+      unreadable.push(path);
+      if (this.isOpen) this.options.onUnreadable?.(path, failure);
+    };
     try {
       for (const listing of this.part.listings) {
-        for (const file of (await listing.again()).files) {
+        for (const file of (await listing.again(onUnreadable)).files) {
           unseen.delete(file.path);
           this.look(file);
           if (slicer.due) await slicer.rest();
@@ -180,7 +184,8 @@ export class Watcher {
       }
       // A folder that has been empty all along may be a volume that is not mounted yet, whose files have not gone.
       for (const path of this.hasSeenFiles ? unseen : []) {
-        if (!this.present.has(path) || statOf(path)) continue;
+        if (!this.present.has(path) || statIfReachable(path)) continue;
+        if (unreadable.some((folder) => path.startsWith(folder))) continue;
         this.lose(path);
         this.unannounced++;
       }
@@ -199,14 +204,5 @@ export class Watcher {
   private report(message: string, trouble = message): void {
     if (this.isOpen && trouble !== this.lastTrouble) this.options.note(message);
     this.lastTrouble = trouble;
-  }
-}
-
-function statOf(path: string): Stats | undefined {
-  try {
-    return statSync(onDisk(path), { throwIfNoEntry: false });
-  } catch {
-    // It is out of reach for now. A later listing may find it.
-    return undefined;
   }
 }
