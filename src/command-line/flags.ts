@@ -67,6 +67,7 @@ export interface RunFlags extends CapFlags {
 export interface EachFlags extends RunFlags {
   readonly pipe?: true;
   readonly okExit?: readonly number[];
+  readonly depends?: readonly string[];
   readonly retry?: number;
   readonly rate?: number;
   readonly timeout?: number;

@@ -171,6 +171,21 @@ describe('each', { concurrency: 3 }, () => {
     again.failed(0, '1 reused');
   });
 
+  test('--resume notices a change in what an input script imports, and in --depends', async (t) => {
+    const stage = new Stage(t);
+    const each = () =>
+      stage.command(['each', 't/?.cjs', '--resume', '--depends', 'ref', '--', 'node', '{}']);
+    stage.write({ 't/a.cjs': "require('./lib.cjs')", 't/b.cjs': 'console.log(0)', ref: '' });
+    stage.write({ 't/lib.cjs': 'console.log(1)' });
+    (await each()).gave('1\n0\n');
+    stage.write({ 't/lib.cjs': 'console.log(2)' });
+    const again = await each();
+    again.gave('2\n0\n');
+    again.failed(0, '1 reused');
+    stage.write({ ref: 'new' });
+    assert.doesNotMatch((await each()).stderr, /reused/);
+  });
+
   test('Ctrl-C starts no further command', async (t) => {
     const stage = new Stage(t);
     stage.write({ 'in/a': '', 'in/b': '' });

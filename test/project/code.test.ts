@@ -46,6 +46,35 @@ describe('the code behind a cap', () => {
     assert.equal((await codeOf({ concurrency: 99, timeout: 1 })).text, text);
   });
 
+  it('is also what an input file reaches, if the command may run it', async (t) => {
+    const stage = stageWith(t, { all: [['cat']] });
+    stage.write({
+      't/test_a.py': 'import lib',
+      't/lib.py': 'import deep',
+      't/main.py': '',
+      't/case.txt': '. ./lib.sh',
+      't/plain': '#!/bin/sh\n. ./lib.sh',
+      ...empty(['deep.py', 'conftest.py', 'lib.sh']),
+    });
+    const commands = readToml(stage.path('capdag.toml')).table('commands');
+    const definition = readCommand(commands, 'all', stage.dir);
+    const python = ['conftest.py', 'deep.py', 't/lib.py'];
+    for (const [run, input, reached] of [
+      [['pytest', '{source.path}'], 't/test_a.py', python],
+      [['python3', '-'], 't/test_a.py', python],
+      [['wc', '{source.path}'], 't/test_a.py', []],
+      [['env', '{source.path}'], 't/plain', ['lib.sh']],
+      [['bash', '-e', '{input}'], 't/case.txt', ['lib.sh']],
+      [['sh', '-c', 'bash "${1}"', 'sh', '{source.path}'], 't/case.txt', ['lib.sh']],
+      [['sh', '-c', 'zcat "${1}"', 'sh', '{source.path}'], 't/case.txt', []],
+      [['python3', '{source.dir}/main.py'], 't/case.txt', ['t/main.py']],
+    ]) {
+      const { ofInputFile } = await new CommandCode({ ...definition, run }).with({});
+      const code = await ofInputFile?.(stage.path(input));
+      assert.deepEqual(namesIn(stage, code?.files ?? []), reached, run.join(' '));
+    }
+  });
+
   const REACHED = [
     [['python3', '-m', 'kit.job'], { 'kit/job/__main__.py': 'import util', 'util.py': '' }],
     [['python3', '-c', 'import os; import job'], { 'src/job.py': '' }],

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { addRunFlags } from '../../command-line/flags.js';
+import { addRunFlags, repeatable } from '../../command-line/flags.js';
 import type { Actions } from './actions.js';
 
 export function addEach(program: Command, { setAction }: Actions): void {
@@ -17,6 +17,11 @@ export function addEach(program: Command, { setAction }: Actions): void {
     .option('--rate <n>', 'start at most this many a second', amount)
     .option('--timeout <n>', 'seconds for one attempt', amount)
     .option('--ok-exit <list>', 'the exit statuses that count as success, such as 0,1', statuses)
+    .option(
+      '--depends <path>',
+      'a file, folder, glob or $VARIABLE that --resume covers',
+      repeatable,
+    )
     .option('--dry-run', 'show the first commands, and the machine and capdag.toml to keep');
   addRunFlags(each);
   setAction(each, async (stdio) => {

@@ -13,6 +13,8 @@ export interface Code {
   readonly earlier?: Code | undefined;
   /** The entries of `depends` that match no file or folder. */
   readonly unmatched?: readonly string[] | undefined;
+  /** What more a command reaches if the input file at this path is a script. Nothing if it is none. */
+  readonly ofInputFile?: ((path: string) => Promise<Code | undefined>) | undefined;
   /** For code on another host: whether it still is what `text` stands for. */
   readonly holds?: (() => Promise<boolean>) | undefined;
 }

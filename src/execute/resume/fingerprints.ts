@@ -25,7 +25,7 @@ export interface Fingerprint extends Pick<Code, 'holds'> {
 }
 
 const MAX_PATH = 4096;
-const FILES_REMEMBERED = 1000;
+const FILES_REMEMBERED = 10_000;
 
 /** Finds the code behind each step, and digests it. */
 export class Fingerprints {
@@ -43,6 +43,12 @@ export class Fingerprints {
 
   async of(step: Step, values: ReadonlyMap<CapArg, WholeValue>): Promise<Fingerprint> {
     return this.digests.of(step.cap, await this.code(step, values));
+  }
+
+  /** Of what the step's input file reaches, if that is a script that the step may run. */
+  async ofInputFile(step: Step, path: string): Promise<Fingerprint | undefined> {
+    const code = await (await this.plainCode(step)).ofInputFile?.(path);
+    return code && this.digests.of(step.cap, code);
   }
 
   /** Whether the value of any of these could name a file of code. */

@@ -76,6 +76,7 @@ export class KeyMaker {
     const stamps = new Set(common.stamps);
     // An argument that stands in a command line may name a file of code, and another for each row.
     const codeVaries = await this.fingerprints.dependsOn(step, wired);
+    const { ofInputFile } = await this.fingerprints.plainCode(step);
     const isShared = (arg: CapArg): boolean =>
       arg !== step.cap.mainArg && !inputs.varying.includes(arg);
     const columns = wired.map((arg) =>
@@ -93,15 +94,16 @@ export class KeyMaker {
         const path = wantsSource(step.cap) ? call.sourceOf(call.rows[at]!)?.path : undefined;
         if (path !== undefined) key += `${hash('sha256', path)} `;
         if (path !== undefined && step.cap.metadata.source === 'read') {
-          const main = inputs.of(call.rows[at]!).main;
           // If the input is that file, it is covered below.
-          const isInput =
-            main instanceof Item &&
-            main.content instanceof Stored &&
-            main.content.file.path === path;
+          const isInput = inputFileOf(call, call.rows[at]!) === path;
           const file = isInput ? undefined : await scope.race(this.digestFile(path, call.runScope));
           key += file?.digest ?? '';
           if (file) rowStamps.set(at, [...(rowStamps.get(at) ?? []), ...file.stamps]);
+        }
+        const reached = ofInputFile && (await this.reachedByInput(call, call.rows[at]!));
+        if (reached) {
+          key += reached.digest;
+          rowStamps.set(at, [...(rowStamps.get(at) ?? []), ...reached.stamps]);
         }
         for (let each = 0; each < wired.length; each++) {
           const [arg, column] = [wired[each]!, columns[each]];
@@ -173,11 +175,22 @@ export class KeyMaker {
       seesNames,
     } = await call.scope.race(this.fingerprints.of(step, values));
     if (!isMarked(hash('sha256', identityOf(step) + earlier))) return undefined;
+    // Its keys left that code out.
+    if (await this.reachedByInput(call, row)) return undefined;
     const { hash: all } = await digestSettings(call, earlier, seesNames, values);
     const digester = new Digester(call.scope);
     for (const arg of wiredArgs(step))
       await digester.add(all, values.get(arg), namesCount(step, arg, seesNames));
     return all.digest('hex');
+  }
+
+  private reachedByInput(
+    call: ChainCall,
+    row: number,
+  ): Promise<Fingerprint | undefined> | undefined {
+    const { step } = call.chain.steps[0];
+    const path = wantsSource(step.cap) ? call.sourceOf(row)?.path : inputFileOf(call, row);
+    if (path !== undefined) return call.scope.race(this.fingerprints.ofInputFile(step, path));
   }
 
   private digestFile(path: string, scope: Scope): Promise<ValueDigest> {
@@ -206,6 +219,15 @@ export function valuesOf({ inputs, chain }: ChainCall, row: number): Map<CapArg,
   const values = new Map(args[0]);
   if (main) values.set(chain.steps[0].step.cap.mainArg!, main as WholeValue);
   return values;
+}
+
+/** The path of a row's main input, if that is one of the user's files. */
+function inputFileOf({ inputs }: ChainCall, row: number): string | undefined {
+  const { main } = inputs.of(row);
+  const content = main instanceof Item && main.content;
+  return content instanceof Stored && content.size === undefined
+    ? content.file.path.toString()
+    : undefined;
 }
 
 function constantMain(call: ChainCall): Map<CapArg, WholeValue> {

@@ -73,8 +73,23 @@ export class Dependencies {
     await this.readScripts();
   }
 
+  /** Reads one file, if it is a script. Returns the scripts that it refers to, which are not read. */
+  async addOneScript(reference: FileReference): Promise<FileReference[]> {
+    const script = scriptAt(reference, this.project);
+    if (script === undefined) return [];
+    await this.read(script, false);
+    this.addLogs();
+    return Array.from(this.scripts.values(), ({ path, language, cwd }) => {
+      return { path, use: 'code', language, cwd };
+    });
+  }
+
   private async readScripts(): Promise<void> {
     for (const script of this.scripts.values()) await this.read(script, false);
+    this.addLogs();
+  }
+
+  private addLogs(): void {
     if (!this.keepsLog) for (const path of this.logs) this.add({ path, use: 'data' }, true);
   }
 

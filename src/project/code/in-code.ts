@@ -1,5 +1,6 @@
 import { dirname, extname, join } from 'node:path';
 
+import { below } from '../../io/paths.js';
 import { javaScriptImports, pythonImports } from './imports.js';
 import { type FunctionCall, LiteralScanner } from './literals.js';
 import { isVariable, languageOfName, UNKNOWN } from './names.js';
@@ -92,6 +93,12 @@ function findInPython(found: References, script: Script, calls: readonly Functio
     .replace(/\\\r?\n/g, ' ')
     .replace(/[;:](?=[ \t]*(import|from)\b)|;/g, '\n');
   found.addCode(pythonImports(statements, path, roots), cwd);
+  // pytest loads these for a test, though nothing imports them.
+  if (/\/test_[^/]*$|_test\.py$/.test(path))
+    for (let at = dirname(path); below(found.project, `${at}/`) !== undefined; at = dirname(at)) {
+      found.addCode([join(at, 'conftest.py')], cwd);
+      if (at === found.project) break;
+    }
   const dynamic =
     /\b(?:import_module|__import__|run_module)\(\s*(?:f?["']([\w.]*)(["']\s*(?:,\s*(?:package\s*=\s*)?["']([\w.]+)|[,)]))?)?/g;
   for (const [, name = '', isWhole, parent] of text.matchAll(dynamic)) {

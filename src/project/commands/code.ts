@@ -14,6 +14,7 @@ import { Dependencies } from '../code/dependencies.js';
 import { withImports } from '../code/imports.js';
 import { isFile, languageOfInterpreter } from '../code/names.js';
 import type { Code } from '../provider.js';
+import { InputScripts } from './input-scripts.js';
 import { programOf } from './program.js';
 
 /** Finds the code of one command: its definition, its program, and all that its words reach. */
@@ -85,7 +86,9 @@ export class CommandCode {
           ...lockFiles(folder),
           ...lockFiles(this.cwd),
         ]);
+    const inputs = this.isDataOnly ? undefined : InputScripts.of(definition, folder, this.cwd);
     const code = {
+      ofInputFile: inputs?.codeOf.bind(inputs),
       files: [...files],
       folders: [...dependencies.folders],
       root: folder,

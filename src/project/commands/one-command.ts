@@ -34,6 +34,7 @@ export interface OneCommandOptions {
   readonly name?: readonly string[];
   readonly pipe?: boolean;
   readonly okExit?: readonly number[];
+  readonly depends?: readonly string[];
   readonly jobs?: number;
   readonly retry?: number;
   readonly rate?: number;
@@ -57,6 +58,7 @@ export function oneCommand(
       : undefined,
     stdin: flags.pipe === true,
     ok_exit: flags.okExit,
+    depends: flags.depends,
     concurrency: flags.jobs,
     // Whoever asks a one-liner to resume means it for lines too.
     resume: line.uses('value') ? true : undefined,
