@@ -62,24 +62,24 @@ export class ArrivingFiles {
   /** What is needed to read an input whose files come during the run. */
   optionsFor(
     input: BoundInput,
-  ): Pick<ReadOptions, 'underWay' | 'journal' | 'drop' | 'onUnreadable'> {
+  ): Pick<ReadOptions, 'underWay' | 'journal' | 'appends' | 'drop' | 'onUnreadable'> {
     const { plan, spec } = this.prepared;
     if (!isWatched(input) && !input.parts.some(({ kind }) => kind === 'list')) return {};
     const journal = isWatched(input) ? this.journal : undefined;
     // Leaving a file out would shift the pairs of a zip.
     const drop = spec.keepGoing && !hasZip(plan) ? this.drop.bind(this, input.name) : undefined;
     const onUnreadable = this.leaveOutFolder.bind(this);
+    const appends = spec.append === true;
     const map = fileMapOf(plan, input.name);
-    if (map === undefined || map.sources.length > 1) return { drop, onUnreadable };
+    if (map === undefined || map.sources.length > 1) return { appends, drop, onUnreadable };
     const underWay = new FilesUnderWay(
       Math.max(FILES_UNDER_WAY, 2 * (spec.jobs ?? 0), 2 * maxWorkersIn(plan.root)),
     );
     this.onFileEnd.set(map, ({ path }, hasSucceeded) => {
       const isComplete = !this.incomplete.delete(path);
-      if (hasSucceeded && isComplete) journal?.finish(path);
-      underWay.end(path);
+      underWay.end(path, hasSucceeded && isComplete);
     });
-    return { underWay, journal, drop, onUnreadable };
+    return { underWay, journal, appends, drop, onUnreadable };
   }
 
   /** Without `keepGoing`, only a watched folder gets here, whose later listings may succeed. */

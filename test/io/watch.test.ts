@@ -172,6 +172,29 @@ describe('--watch --resume', () => {
     assert.deepEqual(lines().sort(), expected.sort());
   });
 
+  test('the same bytes, or a temporary name, add no lines; a change does, with a note', async (t) => {
+    const stage = new Stage(t);
+    stage.write({ 'in/a.txt': 'a\n', 'in/b.txt.part': 'b\n', 'in/a.txt~': 'old\n' });
+    const start = () =>
+      stage.start(COLLECTED, ['in', '-o', 'out', '--append', '--resume', ...WATCH]);
+    const first = start();
+    await shows(stage, { 'm.all.txt': 'A\n' });
+    stage.write({ 'in/c.crdownload': 'c\n' });
+    fs.renameSync(stage.path('in/b.txt.part'), stage.path('in/b.txt'));
+    await shows(stage, { 'm.all.txt': 'A\nB\n' });
+    fs.utimesSync(stage.path('in/a.txt'), 1, 1);
+    await first.stderrShows('a.txt is not taken again');
+    first.signal('SIGTERM');
+    await first.ended();
+    stage.write({ 'in/a.txt': 'a\n', 'in/b.txt': 'b\nd\n' });
+    const second = start();
+    await second.stderrShows('a.txt is not taken again');
+    await second.stderrShows('b.txt has changed, and all its lines are added again');
+    await shows(stage, { 'm.all.txt': 'A\nB\nB\nD\n' });
+    second.signal('SIGTERM');
+    await second.ended();
+  });
+
   test('the journal tells how far an interrupted append got', (t) => {
     const stage = new Stage(t);
     const target = stage.path('all.txt');

@@ -52,6 +52,8 @@ export interface ReadOptions {
   readonly journal?: Journal | undefined;
   /** For the folders below a watched one. It is told again at each listing. */
   readonly onUnreadable?: OnUnreadable | undefined;
+  /** The results of a file are added to those that exist. */
+  readonly appends?: boolean;
   /** Given if the run goes on without a file that comes during it and is refused. */
   readonly drop?: ((file: InputFile, index: number, failure: Failure) => void) | undefined;
 }
@@ -212,10 +214,11 @@ class InputItems {
   private async *watched(part: WatchedPart): AsyncGenerator<Item[]> {
     const { Watcher } = await import('../watch/watcher.js');
     if (this.state !== 'open') return;
-    const { underWay, journal, onUnreadable, emit } = this.options;
+    const { underWay, journal, appends, onUnreadable, emit } = this.options;
     const watcher = new Watcher(part, {
       underWay,
       journal,
+      appends,
       onUnreadable,
       forget: (path) => this.namer.forget?.(path),
       note: (message) => emit({ type: 'note', message }),
@@ -225,7 +228,9 @@ class InputItems {
     for (let files; (files = await watcher.read());) {
       const items: Item[] = [];
       for (const file of files) {
-        const admitted = fits(this.input, file).then((fit) => fit && this.namer.admit(file));
+        const admitted = fits(this.input, file).then(
+          async (fit) => fit && (await watcher.begin(file)) && this.namer.admit(file),
+        );
         if (await admitted.catch((thrown) => this.drop(file, thrown)))
           items.push(this.fileItem({ ...file, facts: undefined }));
         else underWay?.end(file.path);

@@ -8,7 +8,7 @@ import { Condition } from '../../async/waiting.js';
  */
 export class FilesUnderWay {
   readonly changed = new Condition();
-  private readonly paths = new Set<string>();
+  private readonly paths = new Map<string, (() => void) | undefined>();
 
   /** `limit` is how many a feed that can wait should have under way. */
   constructor(private readonly limit: number) {}
@@ -21,11 +21,13 @@ export class FilesUnderWay {
     return this.paths.has(resolve(path));
   }
 
-  add(path: string): void {
-    this.paths.add(resolve(path));
+  /** `onDone` is called if the file's turn ends with all its work done. */
+  add(path: string, onDone?: () => void): void {
+    this.paths.set(resolve(path), onDone);
   }
 
-  end(path: string): void {
+  end(path: string, isDone = false): void {
+    if (isDone) this.paths.get(resolve(path))?.();
     this.paths.delete(resolve(path));
     this.changed.notify();
   }

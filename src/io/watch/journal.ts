@@ -13,6 +13,8 @@ interface Line {
   readonly path: string;
   readonly version: string;
   readonly done?: true;
+  /** Of the bytes that are done, if they are known. */
+  readonly digest?: string | undefined;
   readonly result?: string;
   readonly adding?: Addition;
 }
@@ -21,6 +23,7 @@ interface Progress {
   readonly version: string;
   /** The results that have been appended, until the file is done. */
   results: Set<string> | 'done';
+  digest?: string | undefined;
 }
 
 /**
@@ -50,14 +53,20 @@ export class Journal implements AppendLog {
     return progress?.version === version && progress.results === 'done';
   }
 
+  /** Given if the last version of the file that was begun is done. */
+  doneOf(path: string): Pick<Progress, 'digest'> | undefined {
+    const progress = this.files.get(path);
+    return progress?.results === 'done' ? progress : undefined;
+  }
+
   /** This version of the file is the one that is worked on. */
   begin(path: string, version: string): void {
     if (this.files.get(path)?.version !== version)
       this.files.set(path, { version, results: new Set() });
   }
 
-  finish(path: string): void {
-    this.record(path, { done: true });
+  finish(path: string, digest: string | undefined): void {
+    this.record(path, { done: true, digest });
   }
 
   forget(path: string): void {
@@ -88,10 +97,10 @@ export class Journal implements AppendLog {
     if (!what.adding) this.apply(line);
   }
 
-  private apply({ path, version, done, result }: Line): void {
+  private apply({ path, version, done, digest, result }: Line): void {
     this.begin(path, version);
     const progress = this.files.get(path)!;
-    if (done) progress.results = 'done';
+    if (done) [progress.results, progress.digest] = ['done', digest];
     else if (progress.results !== 'done') progress.results.add(result!);
   }
 
@@ -117,9 +126,9 @@ export class Journal implements AppendLog {
   }
 
   private rewrite(): void {
-    const lines = [...this.files].flatMap(([path, { version, results }]): Line[] =>
+    const lines = [...this.files].flatMap(([path, { version, results, digest }]): Line[] =>
       results === 'done'
-        ? [{ path, version, done: true }]
+        ? [{ path, version, done: true, digest }]
         : Array.from(results, (result) => ({ path, version, result })),
     );
     const text = [{ version: VERSION }, ...lines].map((line) => `${JSON.stringify(line)}\n`);

@@ -21,7 +21,7 @@ export function notifyOf(
     followSymlinks: false,
     // The listings name such folders.
     ignorePermissionErrors: true,
-    // It would hide names that end in `~`, which a listing takes.
+    // It would hide names that end in `~`, which a glob may ask for.
     atomic: false,
     ignored(path, stats) {
       const name = below(root, path);

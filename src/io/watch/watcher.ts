@@ -1,9 +1,12 @@
+import { createHash } from 'node:crypto';
+
 import { TimeSlicer } from '../../async/time-slicer.js';
 import { Condition, ignore } from '../../async/waiting.js';
 import { toFailure } from '../../events/failure.js';
+import { Stored } from '../../values/disk.js';
 import type { InputFile, OnUnreadable, WatchedPart } from '../inputs/input.js';
 import type { FilesUnderWay } from '../inputs/under-way.js';
-import { statIfReachable } from '../paths.js';
+import { onDisk, statIfReachable } from '../paths.js';
 import type { Journal } from './journal.js';
 import { type Notifications, notifyOf } from './notifications.js';
 
@@ -20,6 +23,7 @@ const FILES_AT_ONCE = 256;
 export interface WatchOptions {
   readonly underWay: FilesUnderWay | undefined;
   readonly journal: Journal | undefined;
+  readonly appends: boolean | undefined;
   /** Nothing need be remembered of this path any more. */
   readonly forget: (path: string) => void;
   readonly onUnreadable: OnUnreadable | undefined;
@@ -44,6 +48,8 @@ export class Watcher {
   private readonly settled = new Map<string, Sighting>();
   /** For each file that is there, the version that was taken last, or '' if none was. */
   private readonly present = new Map<string, string>();
+  /** The files that are there and done, with the digests of those bytes. A journal keeps them instead. */
+  private readonly done = new Map<string, { readonly digest?: string | undefined }>();
   private readonly gone = new Set<string>();
   private readonly changed: Condition;
   private notifications: Notifications[] = [];
@@ -73,6 +79,34 @@ export class Watcher {
     }
   }
 
+  /** Begins the turn of a file from `read`. Returns false if it has the bytes that are done already. */
+  async begin({ path }: InputFile): Promise<boolean> {
+    const { underWay, journal, appends, note } = this.options;
+    const version = this.present.get(path) ?? '';
+    const before = statIfReachable(path);
+    const digest = await this.digestOf(path);
+    if (digest === undefined && !this.isOpen) return false;
+    const earlier = journal?.doneOf(path) ?? this.done.get(path);
+    this.done.delete(path);
+    journal?.begin(path, version);
+    const finish = (): void => {
+      // The steps may have read other bytes, if the file was written to meanwhile.
+      const now = statIfReachable(path);
+      const own =
+        now && before && now.ino === before.ino && now.ctimeMs === before.ctimeMs
+          ? digest
+          : undefined;
+      if (journal) journal.finish(path, own);
+      else if (now) this.done.set(path, { digest: own });
+    };
+    const isSame = digest !== undefined && digest === earlier?.digest;
+    if (isSame || underWay === undefined) finish();
+    else underWay.add(path, finish);
+    if (isSame) note(`${path} is not taken again, since its bytes are the same`);
+    else if (earlier && appends) note(`${path} has changed, and all its lines are added again`);
+    return !isSame;
+  }
+
   /** Files that have not been read yet are left for the next run. */
   close(): void {
     this.isOpen = false;
@@ -99,7 +133,7 @@ export class Watcher {
   }
 
   private take(): InputFile[] {
-    const { underWay, journal } = this.options;
+    const { underWay } = this.options;
     const files: InputFile[] = [];
     for (const [path, { file, version }] of this.settled) {
       if (underWay?.isFull || files.length >= FILES_AT_ONCE) break;
@@ -108,10 +142,24 @@ export class Watcher {
       if (!this.settled.delete(path)) continue;
       this.present.set(path, version);
       underWay?.add(path);
-      journal?.begin(path, version);
       files.push(file);
     }
     return files;
+  }
+
+  /** Nothing if the file cannot be read, which its step will report, or if the watcher is closed. */
+  private async digestOf(path: string): Promise<string | undefined> {
+    const [hash, slicer] = [createHash('sha256'), new TimeSlicer()];
+    try {
+      for (const piece of Stored.at(onDisk(path)).open().pieces) {
+        hash.update(piece);
+        if (slicer.due) await slicer.rest();
+        if (!this.isOpen) return undefined;
+      }
+    } catch {
+      return undefined;
+    }
+    return hash.digest('base64');
   }
 
   private look(file: InputFile): void {
@@ -154,6 +202,7 @@ export class Watcher {
   private lose(path: string): void {
     this.settling.delete(path);
     this.settled.delete(path);
+    this.done.delete(path);
     if (!this.present.delete(path)) return;
     this.gone.add(path);
     if (this.gone.size <= GONE_KEPT * 1.1) return;
