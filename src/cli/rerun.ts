@@ -77,6 +77,7 @@ function failedInputsOf(
     of: id,
     paths: [...new Set(inputs.flatMap((input) => ('path' in input ? [input.path] : [])))],
     lines: [...lines].sort(([a], [b]) => a - b).map(([, line]) => line),
+    places: failures.map(({ step, item, source }) => ({ step, item, source })),
     hasOthers: inputs.length < failures.length,
     endedEarly,
     stdin,

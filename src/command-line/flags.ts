@@ -51,6 +51,7 @@ export interface RunFlags extends CapFlags {
   readonly keepGoing?: true;
   readonly maxFailures?: number;
   readonly resume?: true;
+  readonly redo?: readonly string[];
   readonly workers?: number;
   readonly deploy?: string;
   readonly group?: string;
@@ -136,7 +137,12 @@ export function addRunFlags(command: Command): Command {
     .addOption(new Option('--runtime <name>', 'what a flow runs on').choices(RUNTIMES))
     .option('--keep-going', 'drop an item that fails, and carry on')
     .option('--max-failures <n>', 'end a run that has dropped or tolerated more than this', count)
-    .option('--resume', 'store each finished result, and reuse those of earlier runs');
+    .option('--resume', 'store each finished result, and reuse those of earlier runs')
+    .option(
+      '--redo <step>',
+      'with --resume, do this step again and replace what is stored',
+      repeatable,
+    );
   return addFrozenFlag(addCapFlags(command));
 }
 

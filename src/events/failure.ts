@@ -48,6 +48,8 @@ export interface FailureFacts {
   readonly source?: string;
   /** @internal It is for running the item again, and is never shown. */
   readonly input?: FailedInput | undefined;
+  /** An earlier step, whose stored result has led to the failed step's input. */
+  readonly reused?: string | undefined;
   /** The failure hit several items at once, and any of them may be at fault. */
   readonly shared?: boolean;
   /** Further errors that the same check found, each with a cause of its own. */
@@ -71,6 +73,7 @@ export class Failure extends Error implements FailureFacts {
   readonly source: string | undefined;
   /** @internal */
   readonly input: FailedInput | undefined;
+  readonly reused: string | undefined;
   readonly shared: boolean;
   readonly others: readonly Failure[];
 
@@ -93,6 +96,7 @@ export class Failure extends Error implements FailureFacts {
     this.item = facts.item;
     this.source = facts.source && masked(facts.source);
     this.input = facts.input;
+    this.reused = facts.reused;
     this.shared = facts.shared ?? false;
     this.others = facts.others ?? [];
   }

@@ -59,6 +59,8 @@ export class Batch {
   private lastPlace: { readonly row: number; readonly place: ItemPlace } | undefined;
   /** By slot, the rows whose value is absent because a failure went to an `error` output. */
   private failedOver: Map<string, Set<number>> | undefined;
+  /** By step, the rows whose results were stored by an earlier run. */
+  private reused: Map<Step, boolean[]> | undefined;
   private readonly cells = new Map<string, Cell>();
 
   constructor(
@@ -174,6 +176,19 @@ export class Batch {
     if (mapContext && read.depth < this.plan.depth)
       return mapContext.outer.lacksForFailure(read, mapContext.items.outerRowOf(row));
     return this.failedOver?.get(read.slot)?.has(row) === true;
+  }
+
+  noteReused(step: Step, rows: readonly number[]): void {
+    const all = (this.reused ??= new Map<Step, boolean[]>());
+    const marks = all.get(step) ?? new Array<boolean>(this.size);
+    for (const row of rows) marks[row] = true;
+    all.set(step, marks);
+  }
+
+  wasReused(step: Step, row: number): boolean {
+    const { mapContext } = this;
+    if (this.reused?.get(step)?.[row]) return true;
+    return mapContext?.outer.wasReused(step, mapContext.items.outerRowOf(row)) === true;
   }
 
   /** Whether the read gives every row the same, because it comes from one row further out. */

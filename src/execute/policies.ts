@@ -1,6 +1,7 @@
-import { isJob } from '../caps/cap.js';
+import { isJob, isPure } from '../caps/cap.js';
 import { Failure, isExhaustion } from '../events/failure.js';
 import { isCancellation, UNWANTED } from '../async/scope.js';
+import { nodesMadeBy, nodesReadBy, type Step } from '../plan/machine.js';
 import { Batch } from './batch.js';
 import { FeedTicket } from './feed-control.js';
 import { MAX_HOLD_SECONDS, StepMeter } from './step-meter.js';
@@ -41,7 +42,10 @@ export class Policies {
     const waitsTooLong = mayRetry && (cause.retryAfter ?? 0) > MAX_HOLD_SECONDS;
     const failure = batch.locate(
       row,
-      (waitsTooLong ? notWaitedFor(cause) : cause).with({ step: name }),
+      (waitsTooLong ? notWaitedFor(cause) : cause).with({
+        step: name,
+        reused: this.reusedBefore(meter.step, row)?.name,
+      }),
     );
     const about = { ...meter.identity, ...batch.whereIs(row), failure };
     meter.keep(failure);
@@ -63,6 +67,18 @@ export class Policies {
     context.culprits.set(failure, meter);
     if (isLate) context.scope.fail(failure);
     else batch.fail(row, failure);
+  }
+
+  /** The nearest step whose stored result has led to this one's input, and might now come out otherwise. */
+  private reusedBefore(step: Step, row: number): Step | undefined {
+    const { machine, notResumable } = this.batch.context.plan;
+    if (notResumable === undefined) return undefined;
+    const needed = new Set(nodesReadBy(step));
+    for (const each of machine.steps.slice(0, step.index).reverse()) {
+      if (!nodesMadeBy(each).some((node) => needed.has(node))) continue;
+      if (!isPure(each.cap) && this.batch.wasReused(each, row)) return each;
+      for (const node of nodesReadBy(each)) needed.add(node);
+    }
   }
 }
 

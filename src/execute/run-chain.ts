@@ -159,6 +159,7 @@ export class ChainRunner {
         (await context.feeds.wasStoppedJustNow()),
       mayStarve: batch.mapContext === undefined && context.feeds.count > 0,
       isolatesDeaths: context.toleratesFailures,
+      noteReused: (reused) => batch.noteReused(last, reused),
       succeed: (ended, outputs) => {
         if (opensFiles(last.cap)) this.open(ended, outputs[0]!, sourceOf, fail);
         else this.deliver(ended, sources?.passing.has(last) ? outputs.map(restoredIn) : outputs);

@@ -60,6 +60,8 @@ export interface ChainCall {
   wasInputStopped(): Promise<boolean>;
   /** The run tolerates failures, so the rows of a process that dies are run again to find the one at fault. */
   readonly isolatesDeaths: boolean;
+  /** The results of these rows come from the store. */
+  noteReused(rows: readonly number[]): void;
   /** To be called as soon as rows have succeeded. It takes over a column for each of the last step's `capTargets`. */
   succeed(rows: readonly number[], outputs: readonly Column[]): void;
   /** `position` is that of the step. Returns the ms to wait, if the row is to be tried again. */

@@ -15,6 +15,7 @@ export const WHY_NOT_RESUMABLE: Readonly<Record<NotResumable, string>> = {
 };
 
 const AGAIN: Readonly<Record<Exclude<ReuseStatus, 'reused' | 'depends'>, string>> = {
+  redone: '--redo names it',
   'never run': 'it has stored no result yet',
   'code changed': 'its code has changed',
   'arguments changed': 'its arguments have changed',

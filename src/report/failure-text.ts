@@ -1,4 +1,4 @@
-import { escapeControls } from '../events/escape.js';
+import { escapeControls, quoted } from '../events/escape.js';
 import type { Failure, Span } from '../events/failure.js';
 import { positionOf } from '../events/position.js';
 import { widthOf } from './width.js';
@@ -19,7 +19,19 @@ export function describeFailure(failure: Failure, lead = 'error'): string[] {
     ...failure.context.flatMap((entry) => entry.split('\n')),
   ];
   const hint = failure.hint === undefined ? [] : [`hint: ${failure.hint}`];
-  return [`${lead}: ${isOneLine ? failure.message : message}`, ...indented(details), ...hint];
+  return [
+    `${lead}: ${isOneLine ? failure.message : message}`,
+    ...indented(details),
+    ...hint,
+    ...redoHint(failure),
+  ];
+}
+
+/** A stored result that is wrong would make its item fail in every run. */
+export function redoHint({ reused }: Failure): string[] {
+  if (reused === undefined) return [];
+  const command = `capdag rerun --failed --redo ${quoted(reused)}`;
+  return [`hint: the result of step ${reused} was reused; if it is at fault, run \`${command}\``];
 }
 
 /** As in "step thumb, item 3 (photos/a.png)". */

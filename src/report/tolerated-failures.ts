@@ -2,7 +2,7 @@ import { basename } from 'node:path';
 
 import type { CommandEvent } from '../events/command-events.js';
 import type { Verdict } from '../events/verdict.js';
-import { describeFailure, whereIn } from './failure-text.js';
+import { describeFailure, redoHint, whereIn } from './failure-text.js';
 import { symbols } from './symbols.js';
 import type { StderrPrinter } from './stderr-printer.js';
 import { counted, withCommas, indented } from './format.js';
@@ -68,7 +68,10 @@ export class ToleratedFailureLog {
   private printFirst(event: ToleratedEvent): void {
     const attempt = event.type === 'retried' ? `, after attempt ${event.attempt}` : '';
     const { message, context } = event.failure;
-    this.printLine(event, `${whereIn(event)}${attempt}: ${message}`, context);
+    this.printLine(event, `${whereIn(event)}${attempt}: ${message}`, [
+      ...context,
+      ...redoHint(event.failure),
+    ]);
   }
 
   private printCount({ first, more, sources }: FailureGroup, why: string): void {

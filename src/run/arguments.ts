@@ -109,7 +109,8 @@ function stepFor({ step: name, option }: ArgumentSetting, { steps }: Machine): S
   );
 }
 
-function namedSteps(name: string, steps: readonly Step[]): Step[] {
+/** The steps with this name, or else those of the cap that has it. */
+export function namedSteps(name: string, steps: readonly Step[]): Step[] {
   const named = steps.filter((step) => step.name === name);
   const found = named.length > 0 ? named : steps.filter(({ alias }) => alias === name);
   if (found.length > 0) return found;

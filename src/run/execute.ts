@@ -81,7 +81,7 @@ export async function execute(
     return COMPLETED;
   }
   const resume = spec.resume
-    ? (await import('./resume.js')).openResume(prepared, supervisor, hooks.storeFolder)
+    ? (await import('./resume.js')).openResume(prepared, supervisor, hooks)
     : undefined;
   const journal =
     spec.resume && spec.watch

@@ -18,7 +18,7 @@ import { nodesReadBy } from '../plan/machine.js';
 import type { MachinePlan } from '../plan/plan.js';
 import { mapsOfSteps, passesItemsOn } from '../report/plan-walk.js';
 import type { ItemBatch } from '../values/item-batch.js';
-import type { RunFacts } from './history/format.js';
+import type { RunFacts, StoredEvent } from './history/format.js';
 
 /** The part of its input that a run under `rerun --failed` takes. */
 export interface FailedInputs {
@@ -26,6 +26,8 @@ export interface FailedInputs {
   readonly of: string;
   readonly paths: readonly string[];
   readonly lines: readonly string[];
+  /** Where each failure was: its step, and its item's index and source. */
+  readonly places: readonly Pick<StoredEvent, 'step' | 'item' | 'source'>[];
   /** Some failure came from no one file or line. */
   readonly hasOthers: boolean;
   /** That run did not reach all of its items. */

@@ -76,6 +76,7 @@ export async function prepare(
   const argumentFiles = settings.flatMap(({ value }) => ('path' in value ? [value.path] : []));
   const request = inputRequest(spec, argumentFiles);
   if (spec.settle !== undefined && !spec.watch) throw usage('--settle needs --watch');
+  if (spec.redo?.length && !spec.resume) throw usage('--redo needs --resume');
   if (spec.control !== undefined) requireFifo(spec.control);
   const opened = await openMachine(spec, supervisor, options);
   const { file, host, placement, definitions } = opened;

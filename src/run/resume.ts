@@ -18,7 +18,9 @@ import type { PlannedInput } from '../plan/plan.js';
 import { describeDryRun } from '../report/dry-run-text.js';
 import { Stored } from '../values/disk.js';
 import { streamOf } from '../values/value.js';
+import type { FailedInputs } from './failed-inputs.js';
 import type { Prepared } from './prepare.js';
+import { redoneRows } from './redo.js';
 import { sourceOptions } from './sources.js';
 import type { Supervisor } from './supervisor.js';
 
@@ -50,16 +52,17 @@ function storeAndFingerprints(
 export function openResume(
   prepared: Prepared,
   supervisor: Supervisor,
-  storeFolder?: string,
+  { storeFolder, only }: { storeFolder?: string; only?: FailedInputs | undefined },
 ): { runtime: EngineRuntime; written: WrittenFiles } {
   const [store, code] = storeAndFingerprints(prepared, storeFolder);
+  const isRedone = redoneRows(prepared, only);
   store.open();
   supervisor.atEnd(() => store.close());
   const written: WrittenFiles = {
     add: (path, pieces) => store.mark(keyOfFile(path, pieces)),
     has: (path) => store.has(keyOfFile(path, Stored.at(onDisk(path)).open().pieces)),
   };
-  return { runtime: new ResumingRuntime(prepared.host.runtime, store, code), written };
+  return { runtime: new ResumingRuntime(prepared.host.runtime, store, code, isRedone), written };
 }
 
 function keyOfFile(path: string, pieces: Iterable<Buffer>): string {
@@ -77,7 +80,13 @@ export async function explainResume(prepared: Prepared): Promise<string[]> {
   const options = { inputs, ...sourceOptions(prepared), ledger, signal: context.scope.toSignal() };
   return describeDryRun(
     plan,
-    await dryRun(plan, ...storeAndFingerprints(prepared), host.folder, options),
+    await dryRun(
+      plan,
+      ...storeAndFingerprints(prepared),
+      redoneRows(prepared),
+      host.folder,
+      options,
+    ),
   );
 }
 

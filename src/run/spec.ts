@@ -72,6 +72,8 @@ export interface RunSpec {
   readonly maxFailures?: number;
   /** Keeps each finished result, and reuses those of earlier runs. */
   readonly resume?: boolean;
+  /** With `resume`: the steps that run in spite of their stored results, and replace those. */
+  readonly redo?: readonly string[];
   /** False leaves the run out of the history. */
   readonly history?: boolean;
   /** The path of a deploy file. Its groups must be serving. */
@@ -169,6 +171,7 @@ const RULES: Readonly<Record<keyof RunSpec, SpecRule>> = {
     (value) => Number.isInteger(value) && Number(value) >= 0,
   ],
   resume: FLAG,
+  redo: ['an array of step names', PATHS[1]],
   history: FLAG,
   deploy: PATH,
   modules: PATHS,

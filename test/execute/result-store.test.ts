@@ -182,6 +182,18 @@ test('the small files of many earlier runs are joined, and lose nothing', async 
   assert.equal(filesIn(stage, 'logs').length, 1);
 });
 
+test('the newest result of a key hides the others, also once their files are joined', async (t) => {
+  const stage = new Stage(t);
+  const runs = await Promise.all(Array.from({ length: 33 }, () => opened(stage)));
+  for (const [n, { put }] of runs.entries()) {
+    put(n < 32 ? ['a', 'b'] : ['a'], [new Item(`${n}`), new Item(`${n}`)].slice(n < 32 ? 0 : 1));
+    const path = filesIn(stage, 'logs').find((each) => !each.endsWith('-old'))!;
+    fs.renameSync(path, join(dirname(path), `${n < 32 ? 1e12 + n : Date.now() - 1000}-old`));
+  }
+  const { a, b } = await (await opened(stage)).find(['a', 'b']);
+  assert.deepEqual([a[0][0][0], b[0][0][0], filesIn(stage, 'logs').length], ['32', '31', 2]);
+});
+
 test('the store keeps within its limit, and the least recently used go first', async (t) => {
   const stage = new Stage(t);
   const names = Array.from({ length: 12 }, (_, n) => `log${n}`);

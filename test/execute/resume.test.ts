@@ -79,6 +79,30 @@ test('a failure, a source, a sink and a cap that opts out always run; an absence
   assert.equal(second.events('not_produced')[0].output, 'm');
 });
 
+test('--redo replaces stored results: all of a step, or under rerun those of the failed rows', async (t) => {
+  const stage = new Stage(t);
+  stage.write({
+    'rows.txt': 'a\nb\nc\n',
+    'capdag.toml': `[commands.get]
+      run = ["sh", "-c", 'read l; echo $l >> asked; printenv PAGE_$l || echo $l']
+      [commands.use]
+      run = ["grep", "-v", "closed"]`,
+  });
+  const run = (more = [], env = {}) =>
+    stage.run(
+      'doc -> lines -> l  l -> get -> g  g -> use -> u',
+      ['rows.txt', '--resume', '--keep-going', ...more],
+      { env },
+    );
+  (await run([], { PAGE_b: 'closed' })).gave('a\nc\n', 3);
+  (await run()).failed(3, 'capdag rerun --failed --redo g');
+  stage.write({ asked: '' });
+  (await stage.command(['rerun', '--failed', '--redo', 'g'])).gave('a\nb\nc\n');
+  (await run()).gave('a\nb\nc\n');
+  assert.equal(stage.read('asked'), 'b\n');
+  (await run(['--redo', 'get'], { PAGE_a: 'new' })).gave('new\nb\nc\n');
+});
+
 test('what was shown before a kill is not done again, and a feed stays live', async (t) => {
   const { stage, ran } = staged(t);
   const machine = 'log -> lines -> each\neach -> loud -> l';

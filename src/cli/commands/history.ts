@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
 
 import type { Rerun, RerunFlags } from '../rerun.js';
-import { once } from '../../command-line/flags.js';
+import { once, repeatable } from '../../command-line/flags.js';
 import type { Actions } from './actions.js';
 
 const ID = ['[id]', "a run's id, or its start (default: the last run in this folder)"] as const;
@@ -41,7 +41,8 @@ export function addHistory(program: Command, { setSimpleAction, stdio }: Actions
     )
     .option('--force', 'replace results that exist')
     .option('--keep-going', 'drop an item that fails, and carry on')
-    .option('--resume', 'store each finished result, and reuse those of earlier runs');
+    .option('--resume', 'store each finished result, and reuse those of earlier runs')
+    .option('--redo <step>', 'do this step again and replace what is stored', repeatable);
   let again: Rerun | undefined;
   setSimpleAction<RerunFlags>(rerun, async () => {
     const { prepareRerun } = await import('../rerun.js');

@@ -5,6 +5,9 @@ import { KeyMaker, type CallKeys } from './keys.js';
 import { ResultLog } from './result-log.js';
 import { type StoredResults, ResultStore } from './store.js';
 
+/** Whether a row is to be made again, whatever is stored for it. */
+export type IsRedone = (call: ChainCall, row: number) => boolean;
+
 /** The store, as one call of a resumable step sees it. Rows go by their positions in the call. */
 export class CallResults {
   private constructor(
@@ -27,10 +30,12 @@ export class CallResults {
   }
 
   /** What is stored of the call's rows. Those in format 1 come last, to be stored anew. */
-  async *find(): AsyncGenerator<StoredResults & { isFormat1?: boolean }> {
+  async *find(isRedone: IsRedone): AsyncGenerator<StoredResults & { isFormat1?: boolean }> {
     const { call, store } = this;
     if (this.changed !== undefined) return;
-    const missing = this.keys.rows.map((_, at) => this.currentKey(at));
+    const missing = call.rows.map((row, at) =>
+      isRedone(call, row) ? undefined : this.currentKey(at),
+    );
     for await (const found of store.find(this.log, missing, call.scope)) {
       for (const at of found.positions) missing[at] = undefined;
       yield found;

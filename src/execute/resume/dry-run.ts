@@ -11,13 +11,14 @@ import { batchesIn, streamOf, Sequence, type WholeValue } from '../../values/val
 import { executePlan } from '../execute-plan.js';
 import type { ExecuteOptions } from '../options.js';
 import type { ChainCall, EngineRuntime } from '../runtime.js';
-import { CallResults } from './call-results.js';
+import { CallResults, type IsRedone } from './call-results.js';
 import type { Fingerprints } from './fingerprints.js';
 import { KeyMaker, type CallKeys, valuesOf } from './keys.js';
 import type { ResultStore } from './store.js';
 
 export type ReuseStatus =
   | 'reused'
+  | 'redone'
   | 'never run'
   | 'code changed'
   | 'arguments changed'
@@ -46,10 +47,11 @@ export async function dryRun(
   plan: MachinePlan,
   store: ResultStore,
   code: Fingerprints,
+  isRedone: IsRedone,
   folder: SpoolFolder,
   options: Pick<ExecuteOptions, 'inputs' | 'ledger' | 'signal' | 'sources' | 'openFile'>,
 ): Promise<ReadonlyMap<Step, DryRunResult>> {
-  const runtime = new DryRuntime(store, new KeyMaker(code), folder);
+  const runtime = new DryRuntime(store, new KeyMaker(code), isRedone, folder);
   try {
     await executePlan(plan, runtime, {
       ...options,
@@ -71,6 +73,7 @@ class DryRuntime implements EngineRuntime {
   constructor(
     private readonly store: ResultStore,
     private readonly maker: KeyMaker,
+    private readonly isRedone: IsRedone,
     readonly folder: SpoolFolder,
   ) {}
 
@@ -83,7 +86,7 @@ class DryRuntime implements EngineRuntime {
     const left = new Set(call.rows);
     if (call.chain.resumable) {
       const results = await CallResults.open(call, this.maker, this.store);
-      for await (const { positions, outputs } of results.find()) {
+      for await (const { positions, outputs } of results.find(this.isRedone)) {
         const rows = positions.map((at) => call.rows[at]!);
         for (const row of rows) {
           left.delete(row);
@@ -96,7 +99,7 @@ class DryRuntime implements EngineRuntime {
         const isKnown = ![...valuesOf(call, row).values()].some(isUnknown);
         this.note(
           step,
-          change ?? (isKnown ? 'input changed' : 'depends'),
+          this.isRedone(call, row) ? 'redone' : (change ?? (isKnown ? 'input changed' : 'depends')),
           () => call.whereIs(row).source,
         );
       }

@@ -51,7 +51,7 @@ export class ResultLog {
   async load(scope: Scope): Promise<this> {
     const slicer = new TimeSlicer();
     if (this.quota) this.joinSmallFiles();
-    // The newest first, so that a result that was made again hides its damaged copy.
+    // The newest first, so that a result that was made again hides the one before.
     for (const path of listFolder(this.folder).sort().reverse()) {
       if (this.index.size >= MAX_RESULTS) break;
       for (const { keys, ...place } of blocksIn(path)) {
@@ -105,13 +105,30 @@ export class ResultLog {
       (path) => Date.now() - parseInt(basename(path)) > 2 * WRITING_MS,
     );
     if (closed.length < MAX_SMALL_FILES) return;
-    const small = closed.filter(
-      (path) => (fs.statSync(path, { throwIfNoEntry: false })?.size ?? 0) < SMALL_BYTES,
-    );
-    for (const path of small.length < MAX_SMALL_FILES ? [] : small) {
-      this.append(Buffer.concat([...blocksIn(path)].flatMap((place) => readIntact(place) ?? [])));
-      fs.rmSync(path, { force: true });
+    // A newer result hides an older one, so only neighbours are joined, and they keep their order.
+    const groups: string[][] = [[]];
+    let bytes = 0;
+    for (const path of closed.sort().reverse()) {
+      const size = fs.statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+      if (size >= SMALL_BYTES || bytes >= Math.min(SMALL_BYTES, this.quota!.largestLogFile)) {
+        groups.push([]);
+        bytes = 0;
+      }
+      if (size >= SMALL_BYTES) continue;
+      groups.at(-1)!.push(path);
+      bytes += size;
     }
+    for (const paths of groups.filter(({ length }) => length > 1)) this.join(paths);
+  }
+
+  /** `paths` has the newest first, whose time the joined file gets. */
+  private join(paths: readonly string[]): void {
+    const blocks = paths.flatMap((path) => [...blocksIn(path)]);
+    const bytes = Buffer.concat(blocks.flatMap((place) => readIntact(place) ?? []));
+    const name = `${parseInt(basename(paths[0]!))}-${randomUUID()}`;
+    fs.mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+    fs.writeFileSync(join(this.folder, name), bytes, { mode: 0o600 });
+    for (const path of paths) fs.rmSync(path, { force: true });
   }
 }
 

@@ -7,7 +7,7 @@ import { ignore, type Pending } from '../../async/waiting.js';
 import { BatchSizer, MAX_BYTES_IN_MEMORY } from '../dispatch/batch-sizer.js';
 import type { ChainCall, EngineRuntime } from '../runtime.js';
 import { spillToDisk } from '../spill.js';
-import { CallResults } from './call-results.js';
+import { CallResults, type IsRedone } from './call-results.js';
 import { Fingerprints } from './fingerprints.js';
 import { KeyMaker } from './keys.js';
 import { type StoredResults, ResultStore } from './store.js';
@@ -38,6 +38,7 @@ export class ResumingRuntime implements EngineRuntime {
     private readonly inner: EngineRuntime,
     private readonly store: ResultStore,
     private readonly code: Fingerprints,
+    private readonly isRedone: IsRedone = () => false,
   ) {
     this.clock = inner.clock;
     this.folder = inner.folder;
@@ -81,10 +82,11 @@ export class ResumingRuntime implements EngineRuntime {
     const left: (number | undefined)[] = [...call.rows];
     const startMs = this.clock.now();
     let [count, weight] = [0, 0];
-    for await (const found of results.find()) {
+    for await (const found of results.find(this.isRedone)) {
       const { positions, outputs } = found;
       for (const at of positions) left[at] = undefined;
       count += positions.length;
+      call.noteReused(positions.map((at) => call.rows[at]!));
       for (const column of outputs) weight += column.flat?.items.load ?? column.weight;
       for (const name of ['reused', 'done'] as const) call.meters[0]!.count(name, positions.length);
       const passed = {
