@@ -4,11 +4,13 @@ type Caps = Record<string, RunCap | ConsumerCap>;
 
 /** The cap has no side effects, and its output ends when its input does. */
 export const PURE = { pure: 'true' };
+/** The cap makes a result in about the time that `--resume` takes to read one back. */
+export const QUICK = { ...PURE, quick: 'true' };
 /**
  * The cap may also run on the host's thread, where nothing could interrupt it. So it must take no
  * pattern, do no quadratic work, and have no timer or stream that could outlive its call.
  */
-export const IN_HOST = { ...PURE, in_host: 'true' };
+export const IN_HOST = { ...QUICK, in_host: 'true' };
 /** The cap may give any amount of output, however small its input. */
 export const EXPANDS = { output_size: 'any' };
 /** The cap came after the first release, so a pinned or installed cap keeps the same name. */

@@ -6,6 +6,7 @@ import {
   HEARS_STOP,
   IN_HOST,
   PURE,
+  QUICK,
   reading,
   withMetadata,
   YIELDS,
@@ -34,7 +35,7 @@ export const cartridge: CartridgeSpec = {
         },
       ),
       ...withMetadata(IN_HOST, { set, group }),
-      ...withMetadata(PURE, {
+      ...withMetadata(QUICK, {
         where: givingItems('picked', where),
         pick: givingItems('one for one', pick),
         ...withMetadata({ header: 'true' }, { 'to-csv': reading('records', toCsv) }),

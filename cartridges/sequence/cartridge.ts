@@ -6,6 +6,7 @@ import {
   IN_HOST,
   MEASURES,
   PURE,
+  QUICK,
   withMetadata,
   YIELDS,
 } from '../common/metadata.js';
@@ -25,7 +26,7 @@ export const cartridge: CartridgeSpec = {
       concat,
       sort: givingItems('picked', sort),
     }),
-    ...withMetadata(PURE, { batch }),
+    ...withMetadata(QUICK, { batch }),
     ...withMetadata({ ...IN_HOST, ...YIELDS }, { merge }),
     ...withMetadata({ ...PURE, ...EXPANDS, ...YIELDS }, { cross }),
   },

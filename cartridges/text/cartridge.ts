@@ -1,6 +1,13 @@
 import type { CartridgeSpec } from 'capdag/sdk';
 
-import { givingItems, IN_HOST, MEASURES, PURE, reading, withMetadata } from '../common/metadata.js';
+import {
+  givingItems,
+  IN_HOST,
+  MEASURES,
+  QUICK,
+  reading,
+  withMetadata,
+} from '../common/metadata.js';
 import { timed } from '../common/pattern.js';
 import { lower, upper } from './case.js';
 import { extract } from './extract.js';
@@ -17,7 +24,7 @@ export const cartridge: CartridgeSpec = {
   caps: timed({
     ...withMetadata(IN_HOST, { lines: reading('txt log', lines), words, upper, lower, join }),
     ...withMetadata({ ...IN_HOST, ...MEASURES }, { tally }),
-    ...withMetadata(PURE, {
+    ...withMetadata(QUICK, {
       grep: givingItems('picked', grep),
       replace,
       extract: reading('lines', extract),

@@ -53,6 +53,8 @@ export interface PlanOptions {
   readonly tracksSources?: boolean;
   /** Run each step whose result can be cached by itself, on whole values. */
   readonly resume?: boolean;
+  /** The input is so large that caching the results of quick steps would slow the run down. */
+  readonly skipsQuickSteps?: boolean;
   /** Capture the values between the chains that are in no map. */
   readonly captureIntermediates?: boolean;
   /** Chain no steps, so that every value passes through the engine. */
@@ -244,6 +246,7 @@ export type NotResumable =
   | 'policy'
   | 'takes a feed'
   | 'ended early'
+  | 'quick'
   | 'key farm'
   | 'built in';
 

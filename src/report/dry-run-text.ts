@@ -10,6 +10,7 @@ export const WHY_NOT_RESUMABLE: Readonly<Record<NotResumable, string>> = {
   policy: 'it has resume=false',
   'takes a feed': 'it takes its input as it comes',
   'ended early': 'it may end before all of its work is done',
+  quick: 'that is quicker than reading stored results',
   'key farm': 'its workers keep state for their keys',
   'built in': 'it is built in, and does no work',
 };

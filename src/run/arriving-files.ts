@@ -119,5 +119,5 @@ function hasSearched({ parts }: BoundInput, folder: string): boolean {
 /** Whether a file can be taken again without repeating the lines or the effects of its other items. */
 function isSafeToRepeat({ plan, spec, toFiles }: Prepared): boolean {
   const alwaysRun = [...(plan.notResumable?.values() ?? [])];
-  return toFiles && !spec.append && alwaysRun.every((why) => why === 'built in');
+  return toFiles && !spec.append && alwaysRun.every((why) => why === 'built in' || why === 'quick');
 }

@@ -121,7 +121,7 @@ export async function execute(
 
   scope.throwIfCancelled();
   await hooks.onStart?.(prepared);
-  if (hooks.only?.endedEarly)
+  if (hooks.only?.endedEarly && inputs.some(({ shape }) => shape.sequence))
     emit({
       type: 'note',
       message: `run ${hooks.only.of} did not complete, and any items that it never reached are left out`,

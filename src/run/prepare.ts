@@ -13,7 +13,7 @@ import { ResultNaming } from '../io/results/naming.js';
 import { suitsStdout } from '../io/results/to-stdout.js';
 import { UpToDate } from '../io/results/up-to-date.js';
 import type { ExecutionPlan } from '../plan/execution.js';
-import { LARGE_INPUT_BYTES } from '../plan/input-sizes.js';
+import { LARGE_INPUT_BYTES, SMALL_INPUT_BYTES } from '../plan/input-sizes.js';
 import { planMachine } from '../plan/layout/plan-machine.js';
 import { isUnseen, type Step } from '../plan/machine.js';
 import type { Farm, MachinePlan } from '../plan/plan.js';
@@ -127,6 +127,11 @@ export async function prepare(
       captureIntermediates: spec.keepIntermediates !== undefined,
       observed: options.observer !== undefined,
       resume: spec.resume === true,
+      // A try takes only a sample of its input.
+      skipsQuickSteps:
+        spec.resume &&
+        !options.observer &&
+        (bytesIn(bound, SMALL_INPUT_BYTES) ?? 0) >= SMALL_INPUT_BYTES,
       resultsPerFile,
       inParts: new Set(spec.resume ? bound.filter(isWatched).map(({ name }) => name) : []),
       nameOf: (output) => templates.get(output)?.parts,

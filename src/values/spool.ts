@@ -14,7 +14,6 @@ const v8 = (): typeof V8 => process.getBuiltinModule('node:v8');
 type WholeFile = [path: string | Buffer, listedSize: number | undefined];
 
 interface Extra {
-  readonly source: Source | undefined;
   readonly meta: Meta | undefined;
   /** Bytes that are already on disk stay there: an index into `held`, or an input file. */
   readonly elsewhere: number | WholeFile | undefined;
@@ -23,6 +22,8 @@ interface Extra {
 interface SpoolBlock {
   readonly sizes: number[];
   readonly places: Place[];
+  /** Each source, by the position from which on the items have it. */
+  readonly sources: Map<number, Source | undefined>;
   readonly extras: Map<number, Extra>;
 }
 
@@ -59,13 +60,20 @@ export class Spool {
   flush(): void {
     if (this.pending.length === 0) return;
     const extras = new Map<number, Extra>();
-    const contents = this.pending.map(({ content, source, meta }, at) => {
+    const sources: SpoolBlock['sources'] = new Map();
+    const contents = this.pending.map(({ content, source, meta }, at, items) => {
+      if (at === 0 || source !== items[at - 1]!.source) sources.set(at, source);
       const elsewhere = content instanceof Stored ? this.hold(content) : undefined;
-      if (source || meta || elsewhere !== undefined) extras.set(at, { source, meta, elsewhere });
+      if (meta || elsewhere !== undefined) extras.set(at, { meta, elsewhere });
       return content instanceof Stored ? '' : content;
     });
     const { bytes, sizes } = joinContents(contents);
-    const block: SpoolBlock = { sizes, places: this.pending.map((item) => item.place), extras };
+    const block: SpoolBlock = {
+      sizes,
+      places: this.pending.map((item) => item.place),
+      sources,
+      extras,
+    };
     [this.pending, this.pendingWeight] = [[], 0];
     const record = v8().serialize(block);
     const header = Buffer.alloc(4);
@@ -102,18 +110,24 @@ export class Spool {
       : this.held.push(stored) - 1;
   }
 
-  private itemsOf({ sizes, places, extras }: SpoolBlock, offset: number, total: number): Item[] {
+  private itemsOf(
+    { sizes, places, sources, extras }: SpoolBlock,
+    offset: number,
+    total: number,
+  ): Item[] {
     const bytes = total <= LARGE_VALUE ? this.data.read(offset, total) : undefined;
     let end = 0;
+    let source: Source | undefined;
     return sizes.map((size, at) => {
       const start = end;
       end += size;
+      if (sources.has(at)) source = sources.get(at);
       const extra = extras.get(at);
       const content =
         this.fetch(extra?.elsewhere) ??
         bytes?.subarray(start, end) ??
         new Stored(this.data, offset + start, size);
-      return new Item(content, places[at], extra?.source, extra?.meta).retain();
+      return new Item(content, places[at], source, extra?.meta).retain();
     });
   }
 

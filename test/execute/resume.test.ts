@@ -230,6 +230,17 @@ test('lines of a file, and a file on stdin, are no feed, so what streams them is
   }
 });
 
+test('on a large input, quick steps are stored only where a stored step follows', async (t) => {
+  const stage = new Stage(t);
+  stage.write({ 'big.txt': 'a line\né\n\n'.repeat(30_000) });
+  const machine = 'doc -> lines -> l  l -> count{resume=true} -> n  n -> upper -> u';
+  const run = () => stage.run(machine, ['big.txt', '--resume']);
+  await run();
+  const again = await run();
+  again.gave('90000');
+  assert.deepEqual(again.stderr.match(/\w(?=: .*reused)/g), ['l', 'n']);
+});
+
 test('what a module made is not kept under an edit that came after it was loaded', async (t) => {
   const { stage } = staged(t);
   // The edit brings an older time along, and does not name the file, which would give it away.

@@ -47,7 +47,7 @@ describe('the code behind a cap', () => {
   });
 
   it('is also what an input file reaches, if the command may run it', async (t) => {
-    const stage = stageWith(t, { all: [['cat']] });
+    const stage = stageWith(t, { all: [['cat'], ''] });
     stage.write({
       't/test_a.py': 'import lib',
       't/lib.py': 'import deep',

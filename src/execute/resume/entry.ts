@@ -116,8 +116,12 @@ class EntryReader {
     const length = this.number();
     const sequence = valueBuilder(true, this.folder);
     try {
-      for (let place = 0; place < length; place++)
-        sequence.add(ItemBatch.of([await this.item(place)]));
+      for (let place = 0; place < length;) {
+        const items = this.itemsAtHand(place, length);
+        if (place + items.length < length) items.push(await this.item(place + items.length));
+        sequence.add(ItemBatch.of(items));
+        place += items.length;
+      }
       return sequence.finish();
     } catch (thrown) {
       sequence.discard();
@@ -128,6 +132,22 @@ class EntryReader {
   requireDigest(): void {
     const digest = this.hash.copy().digest();
     if (!digest.equals(this.exactly(DIGEST_BYTES))) throw new Damaged();
+  }
+
+  /** The next items, as far as they have no meta and lie whole in the piece that has been read. */
+  private itemsAtHand(from: number, to: number): Item[] {
+    const { piece } = this;
+    const items: Item[] = [];
+    let end = 0;
+    while (from + items.length < to) {
+      const start = end + 2 * NUMBER_BYTES;
+      if (start > piece.length || piece.readUIntBE(end, NUMBER_BYTES) > 0) break;
+      const size = piece.readUIntBE(end + NUMBER_BYTES, NUMBER_BYTES);
+      if (start + size > piece.length) break;
+      items.push(new Item(piece.subarray(start, (end = start + size)), from + items.length));
+    }
+    this.some(end);
+    return items;
   }
 
   private async item(place: number): Promise<Item> {

@@ -179,6 +179,7 @@ const METADATA_NOT_IN_KEY = [
   'timing',
   'depends',
   'pure',
+  'quick',
   'in_host',
   'output_size',
   'source',

@@ -4,6 +4,7 @@ import { encode } from 'cborg';
 
 import { TimeSlicer } from '../../async/time-slicer.js';
 import { Stored } from '../../values/disk.js';
+import type { ItemBytes } from '../../values/item-batch.js';
 import { Item } from '../../values/item.js';
 import type { Scope } from '../../async/scope.js';
 import { batchesIn, type WholeValue } from '../../values/value.js';
@@ -29,6 +30,10 @@ export function* serialized(
   yield* value instanceof Item ? [number(Kind.SINGLE)] : [Kind.SEQUENCE, value.length].map(number);
   for (const items of batchesIn(value)) {
     try {
+      if (items.length > 1 && items.inMemory && !(withMeta && items.withMeta().length > 0)) {
+        yield serializedTogether(items.asBytes());
+        continue;
+      }
       for (const item of items) {
         const meta = withMeta && item.meta ? encode(item.meta) : Buffer.alloc(0);
         const { size, pieces } = contentOf(item);
@@ -39,6 +44,19 @@ export function* serialized(
       items.release();
     }
   }
+}
+
+/** Items with no meta. A part for each would cost far more than its bytes do. */
+function serializedTogether({ body, starts }: ItemBytes): Buffer {
+  const count = starts.length - 1;
+  const all = Buffer.alloc(body.length + count * (2 * NUMBER_BYTES - 1));
+  for (let at = 0, end = 0; at < count; at++) {
+    const [from, size] = [starts[at]! - starts[0]!, starts[at + 1]! - starts[at]! - 1];
+    all.writeUIntBE(size, end + NUMBER_BYTES, NUMBER_BYTES);
+    end += 2 * NUMBER_BYTES;
+    end += body.copy(all, end, from, from + size);
+  }
+  return all;
 }
 
 function contentOf(item: Item): { size: number; pieces: Iterable<Buffer> } {

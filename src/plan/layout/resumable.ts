@@ -1,6 +1,13 @@
 import { code, refuse } from '../../notation/refuse.js';
 import { COLLECT } from '../builtins.js';
-import { capTargets, isUnseen, type Machine, type Step } from '../machine.js';
+import {
+  capTargets,
+  isUnseen,
+  type Machine,
+  nodesMadeBy,
+  nodesReadBy,
+  type Step,
+} from '../machine.js';
 import type { NotResumable, PlanOptions, Read } from '../plan.js';
 import { hasPolicy, isBuiltIn } from './chains.js';
 import type { ScopeDraft, ScopeTree } from './scope-tree.js';
@@ -44,7 +51,23 @@ export function notResumable(
         feeds.add(node);
     }
   }
+  if (options.skipsQuickSteps) addQuickSteps(machine, reasons);
   return reasons;
+}
+
+/**
+ * A quick step is stored only if a stored step follows it: `check --resume` runs no step, and needs
+ * its results to tell what the later one would reuse.
+ */
+function addQuickSteps({ steps }: Machine, reasons: Map<Step, NotResumable>): void {
+  const beforeStored = new Set<string>();
+  for (const step of steps.toReversed()) {
+    const isBefore = nodesMadeBy(step).some((node) => beforeStored.has(node));
+    const isQuick = step.cap.metadata.quick === 'true' && !step.policy.resume;
+    if (isQuick && !isBefore && !reasons.has(step)) reasons.set(step, 'quick');
+    if (isBefore || !reasons.has(step))
+      for (const node of nodesReadBy(step)) beforeStored.add(node);
+  }
 }
 
 const ALWAYS_RUNS = {
