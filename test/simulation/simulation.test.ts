@@ -1,12 +1,15 @@
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
+import { rmSync } from 'node:fs';
 import { test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 
+import { build } from 'esbuild';
+
 import { seedRange } from '../support/seeds.js';
 
-const SWEEP = fileURLToPath(new URL('sweep.ts', import.meta.url));
+const near = (path) => fileURLToPath(new URL(path, import.meta.url));
 
 const [first, last] = seedRange(2000);
 
@@ -19,9 +22,20 @@ const FEATURES = [
 ];
 
 test('generated machines give what a sequential evaluator gives, and leave nothing', async (t) => {
+  // Bundled, since tsx names every closure as it is made, which slows the engine down.
+  const outfile = near(`../../.cache/sweep-${process.pid}.js`);
+  t.after(() => rmSync(outfile));
+  await build({
+    entryPoints: [near('sweep.ts')],
+    outfile,
+    bundle: true,
+    packages: 'external',
+    platform: 'node',
+    format: 'esm',
+  });
   // Outside the test runner, which hooks every promise, and in two halves at once.
   const sweep = (from, to) =>
-    promisify(execFile)(process.execPath, ['--import=tsx', SWEEP, from, to], { signal: t.signal });
+    promisify(execFile)(process.execPath, [outfile, from, to], { signal: t.signal });
   const middle = Math.floor((first + last) / 2);
   const seen = {};
   for (const { stdout } of await Promise.all([sweep(first, middle), sweep(middle + 1, last)])) {
