@@ -49,6 +49,8 @@ export interface PlanOptions {
   readonly nameOf?: (output: string) => NameParts | undefined;
   /** Results that are lines are added to their files. */
   readonly appends?: boolean;
+  /** Each item of an output is all that a command printed. */
+  readonly asPrinted?: boolean | undefined;
   /** The writer of results wants to know each item's source. */
   readonly tracksSources?: boolean;
   /** Run each step whose result can be cached by itself, on whole values. */
@@ -232,6 +234,8 @@ export interface PlannedOutput {
   readonly keepsFormat: boolean;
   /** Each of its values is a table that begins with a header. */
   readonly hasHeader: boolean;
+  /** Each item is all that a command printed, and gets no line end if it is empty or not text. */
+  readonly asPrinted: boolean;
   /** Given if a template names it. */
   readonly naming?: OutputNaming | undefined;
   /** The input that it comes from, following main inputs. */

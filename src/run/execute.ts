@@ -29,8 +29,6 @@ import type { Supervisor } from './supervisor.js';
 /** How a command takes part in its run. If a hook throws, the run fails. */
 export interface RunHooks
   extends PrepareOptions, Pick<ExecuteOptions, 'measured' | 'eventBacklog'> {
-  /** Each item on stdout is all that a command printed, and gets no line end if it is empty or not text. */
-  readonly asPrinted?: boolean;
   /** Throws what ends the run in other words. */
   readonly rethrow?: (thrown: unknown) => never;
   /** Where `resume` keeps its results, in place of the user's store. */
@@ -99,7 +97,6 @@ export async function execute(
     unlisted:
       stdout === undefined || hooks.stdoutHasEvents === true || invoked?.isDetached === true,
     tags: spec.tag === true,
-    asPrinted: hooks.asPrinted === true,
     guard: host.reaper,
     spools: host.folder,
     journal,

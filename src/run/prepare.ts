@@ -16,7 +16,7 @@ import type { ExecutionPlan } from '../plan/execution.js';
 import { LARGE_INPUT_BYTES, SMALL_INPUT_BYTES } from '../plan/input-sizes.js';
 import { planMachine } from '../plan/layout/plan-machine.js';
 import { isUnseen, type Step } from '../plan/machine.js';
-import type { Farm, MachinePlan } from '../plan/plan.js';
+import type { Farm, MachinePlan, PlanOptions } from '../plan/plan.js';
 import { resolveMachine } from '../plan/resolve.js';
 import { LIVE_SOURCES, type LiveReference } from '../values/live-selector.js';
 import { type ArgumentContext, settingsOf, type Update, updatesFor } from './arguments.js';
@@ -40,6 +40,7 @@ export interface PrepareOptions extends OpenOptions {
   /** Given under `rerun --failed`. */
   readonly only?: FailedInputs | undefined;
   readonly observer?: Observer;
+  readonly asPrinted?: PlanOptions['asPrinted'];
 }
 
 /** All that is decided before a run. `check` shows it, and `execute` carries it out. */
@@ -136,6 +137,7 @@ export async function prepare(
       inParts: new Set(spec.resume ? bound.filter(isWatched).map(({ name }) => name) : []),
       nameOf: (output) => templates.get(output)?.parts,
       appends: spec.append === true,
+      asPrinted: options.asPrinted,
       tracksSources: spec.tag === true || templates.size > 0,
     });
   const mayUseStdout =

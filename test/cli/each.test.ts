@@ -23,6 +23,8 @@ describe('each', { concurrency: 3 }, () => {
     const grep = (...flags: string[]) => stage.command(['each', ...flags, '--', 'grep', 'E']);
     (await grep('a.txt')).failed(1, '--ok-exit 0,1');
     (await grep('*.txt', '--ok-exit', '0,1')).gave('E\n');
+    (await grep('*.txt', '--ok-exit', '0,1', '-o', 'out', '--name', 'all.log')).failed(0);
+    assert.deepEqual(stage.files(), { 'all.log': 'E\n' });
     (await grep('a.txt', '--ok-exit', '0,x')).failed(2, 'numbers from 0 to 255');
   });
 

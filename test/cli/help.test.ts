@@ -27,7 +27,9 @@ test('every command has an example, and every example is a valid command line', 
     assert.match(examplesFor(command), /capdag/, command.name());
   for (const [line] of EXAMPLES) {
     const typed = /capdag ((?:'[^']*'|[^|)])*)/.exec(line)![1];
-    const words = execFileSync('bash', ['--norc', '-c', `printf '%s\\n' ${typed}`], { encoding: 'utf8' });
+    const words = execFileSync('bash', ['--norc', '-c', `printf '%s\\n' ${typed}`], {
+      encoding: 'utf8',
+    });
     const tree = program();
     let reached = false;
     for (const command of all(tree))

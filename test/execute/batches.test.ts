@@ -59,41 +59,61 @@ export const three = {
 const numbers = Array.from({ length: 6000 }, (_, n) => String(n));
 const asLines = (items) => items.map((item) => `${item}\n`).join('');
 
+function runWith(t, CAPDAG_EXTENSIONS, machine, args, piped) {
+  const stage = new Stage(t);
+  stage.write({ 'caps.mjs': CAPS });
+  return stage.run(machine, ['--module', 'caps.mjs', ...args], {
+    stdin: { piped },
+    env: { CAPDAG_EXTENSIONS },
+  });
+}
+
 /** The same run with the extensions on and off. */
 function bothWays(t, machine, args, piped = asLines(numbers)) {
-  const runs = ['on', 'off'].map((CAPDAG_EXTENSIONS) => {
-    const stage = new Stage(t);
-    stage.write({ 'caps.mjs': CAPS });
-    return stage.run(machine, ['--module', 'caps.mjs', ...args], {
-      stdin: { piped },
-      env: { CAPDAG_EXTENSIONS },
-    });
-  });
-  return Promise.all(runs);
+  return Promise.all(['on', 'off'].map((each) => runWith(t, each, machine, args, piped)));
+}
+
+/**
+ * Checks a run over numbers with the extensions on and off. Batches need thousands of items to grow.
+ * Plain requests are grouped only on an idle machine, so scheduling.test.ts groups them by force, and
+ * here they get a few windows of items around the one that matters.
+ */
+function bothWaysAround(t, item, check) {
+  const around = numbers.slice(item - 600, item + 300);
+  const checks = Object.entries({ on: numbers, off: around }).map(([extensions, items]) =>
+    check(
+      (machine, ...flags) => runWith(t, extensions, machine, ['--lines', ...flags], asLines(items)),
+      items,
+    ),
+  );
+  return Promise.all(checks);
 }
 
 test('in a batch of fused steps, failure and absence belong to one item and one step', async (t) => {
   const machine = 'l -> tag -> a\n(a, label="") -> tag -> b\nb -> picky -> p\np -> even -> e';
-  for (const run of await bothWays(t, machine, ['--lines', '--keep-going', '--arg', 'a.label='])) {
-    run.gave(asLines(numbers.filter((n) => n % 2 === 0)), 3);
+  await bothWaysAround(t, 4321, async (start, items) => {
+    const run = await start(machine, '--keep-going', '--arg', 'a.label=');
+    run.gave(asLines(items.filter((n) => n % 2 === 0)), 3);
     assert.deepEqual(
       run.events('dropped').map(({ step, item }) => [step, item]),
-      [['p', 4321]],
+      [['p', items.indexOf('4321')]],
     );
     const done = (step) => run.events('step').findLast((event) => event.step === step).items.done;
-    assert.deepEqual(['a', 'b', 'p', 'e'].map(done), [6000, 6000, 5999, 5999]);
-  }
+    const { length } = items;
+    assert.deepEqual(['a', 'b', 'p', 'e'].map(done), [length, length, length - 1, length - 1]);
+  });
 });
 
 test('results that stay packed keep their places for a later map', async (t) => {
   const machine = 'l -> upper -> u\nu -> size -> m\n(u, label=m) -> pickyTag -> t';
-  for (const run of await bothWays(t, machine, ['--lines', '--keep-going'])) {
-    run.gave(asLines(numbers.filter((n) => n !== '4321').map((n) => `6000${n}`)), 3);
+  await bothWaysAround(t, 4321, async (start, items) => {
+    const run = await start(machine, '--keep-going');
+    run.gave(asLines(items.filter((n) => n !== '4321').map((n) => `${items.length}${n}`)), 3);
     assert.deepEqual(
       run.events('dropped').map(({ item }) => item),
-      [4321],
+      [items.indexOf('4321')],
     );
-  }
+  });
 });
 
 test('what goes into a batch is measured as what comes out of it', async (t) => {
@@ -106,11 +126,11 @@ test('what goes into a batch is measured as what comes out of it', async (t) => 
 });
 
 test('a death among several items is put down to none of them', async (t) => {
-  for (const run of await bothWays(t, 'l -> fatal -> f', ['--lines'])) {
-    const [{ step, item, hint }] = run.events('error');
+  await bothWaysAround(t, 4321, async (start) => {
+    const [{ step, item, hint }] = (await start('l -> fatal -> f')).events('error');
     assert.deepEqual([step, item], ['f', null]);
     assert.match(hint, /--keep-going/);
-  }
+  });
 });
 
 test('a death with one item open in two steps is put down to that item', async (t) => {
@@ -206,7 +226,7 @@ test('a run that waits does not hold up the rest of its batch', async (t) => {
   ).gave(piped);
 });
 
-const BEFORE_STUCK = asLines(numbers.slice(0, 5990));
+const beforeStuck = (items) => items.slice(0, items.indexOf('5990'));
 const BODIES = {
   'one step': 'l -> stuck -> s',
   'fused steps': '(l, label="") -> tag -> a\na -> stuck -> b\n(b, label="") -> tag -> s',
@@ -215,19 +235,24 @@ const BODIES = {
 
 for (const [name, body] of Object.entries(BODIES)) {
   test(`a run that never ends holds back no earlier result of its batch: ${name}`, async (t) => {
-    for (const flags of [[], ['--keep-going']]) {
-      const runs = await bothWays(t, `${body}\n(s, n=5990) -> take -> t`, ['--lines', ...flags]);
-      for (const run of runs) run.gave(BEFORE_STUCK);
-    }
+    await bothWaysAround(t, 5990, async (start, items) => {
+      const before = beforeStuck(items);
+      for (const flags of [[], ['--keep-going']])
+        (await start(`${body}\n(s, n=${before.length}) -> take -> t`, ...flags)).gave(
+          asLines(before),
+        );
+    });
   });
 }
 
 test('nor does it keep them from the chains after its own', async (t) => {
-  const machine = `l -> stuck -> s   s -> upper -> u   s -> lower -> d
-    (u, n=5990) -> take -> first   (d, n=5990) -> take -> second
-    (first, second) -> concat -> both`;
-  for (const run of await bothWays(t, machine, ['--lines']))
-    run.gave(BEFORE_STUCK.replaceAll('\n', '').repeat(2));
+  await bothWaysAround(t, 5990, async (start, items) => {
+    const before = beforeStuck(items);
+    const machine = `l -> stuck -> s   s -> upper -> u   s -> lower -> d
+      (u, n=${before.length}) -> take -> first   (d, n=${before.length}) -> take -> second
+      (first, second) -> concat -> both`;
+    (await start(machine)).gave(before.join('').repeat(2));
+  });
 });
 
 for (const [setting, wanted] of [

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
 import { test } from 'node:test';
 
 import { PLAIN_PROTOCOL } from '../../src/wire/protocol-options.js';
@@ -148,4 +149,43 @@ test('the finished runs of an outer map do not starve the map inside the oldest'
   }));
   const run = await rig.run('a -> late -> l\nl -> words -> w\nw -> slow -> s', { inputs });
   assert.deepEqual([run.outputs.s.length, seconds(run)], [300, 2]);
+});
+
+/** Plain requests, with the rows in the groups that many quick ones would lead to. */
+function groupedRig() {
+  const stuck = (text, _, { signal }) =>
+    text === '90' ? once(signal, 'abort').then(() => '') : text;
+  return toyRig({ stuck: { run: stuck } }, { protocol: PLAIN_PROTOCOL, batchSize: 32 });
+}
+
+test('a plain request that never ends holds back no earlier row of its group', async () => {
+  for (const machine of [
+    'a -> stuck -> s  (s, n=90) -> take -> t',
+    'a -> upper -> u  u -> stuck -> v  v -> upper -> s  (s, n=90) -> take -> t',
+    'a -> stuck -> v  v -> upper -> s  v -> upper -> w  (s, n=90) -> take -> t  (w, n=90) -> take -> x',
+  ]) {
+    for (const mapFailure of ['Fail', 'DropItem']) {
+      const a = new TestFeed(true, 100).push(...numbers(100));
+      const run = await groupedRig().run(machine, { inputs: { a }, mapFailure });
+      for (const output of Object.values(run.outputs)) assert.deepEqual(output, numbers(90));
+      assert.ok('t' in run.outputs, machine);
+    }
+  }
+});
+
+test('in a group of plain requests, failure and absence belong to one row', async () => {
+  const machine = 'a -> upper -> u  (u, on="43") -> check -> c  (c, not="5") -> keep -> k';
+  const run = await groupedRig().run(machine, {
+    inputs: { a: numbers(100) },
+    mapFailure: 'DropItem',
+  });
+  assert.deepEqual(
+    run.outputs.k,
+    numbers(100).filter((n) => n !== '43' && n[0] !== '5'),
+  );
+  const dropped = run.events.filter(({ type }) => type === 'dropped');
+  assert.deepEqual(
+    dropped.map(({ failure }) => [failure.step, failure.item]),
+    [['c', 43]],
+  );
 });

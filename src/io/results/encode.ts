@@ -1,6 +1,9 @@
+import { isUtf8 } from 'node:buffer';
+
+import { MediaUrn } from '../../caps/media-urn.js';
 import { Stored } from '../../values/disk.js';
 import { ItemBatch } from '../../values/item-batch.js';
-import { toBuffer } from '../../values/item.js';
+import { type Item, toBuffer } from '../../values/item.js';
 import { joinContents, WORTH_SENDING_ALONE } from '../../values/join.js';
 import { isOneLine, onOneLine } from './json-line.js';
 
@@ -56,4 +59,21 @@ export function* encodeJsonLines(items: ItemBatch): Generator<Buffer, void> {
     }
     if (last !== LF) yield NEWLINE;
   }
+}
+
+/** Encodes what a command printed for each item. No line end is added to nothing, or to what is not text. */
+export function* encodePrinted(items: ItemBatch): Generator<Buffer, void> {
+  for (const item of items) {
+    const isBare = item.roughSize === 0 || looksBinary(item, MediaUrn.TOP);
+    yield* encode(ItemBatch.of([item]), isBare ? undefined : '\n');
+  }
+}
+
+/** Whether a value that starts with this piece would garble a terminal. */
+export function looksBinary(first: Item, type: MediaUrn): boolean {
+  const [start = Buffer.alloc(0)] = first.pieces();
+  if (start.includes(0)) return true;
+  // The piece may end inside a character.
+  const cuts = [0, 1, 2, 3].filter((cut) => cut === 0 || start.length > 16);
+  return !type.has('enc') && !cuts.some((cut) => isUtf8(start.subarray(0, start.length - cut)));
 }

@@ -3,19 +3,20 @@ import { extensionOf, suitsLines } from '../../caps/shorthand.js';
 import type { PlannedOutput } from '../../plan/plan.js';
 import type { ItemBatch } from '../../values/item-batch.js';
 import type { Place } from '../../values/item.js';
-import { encode, encodeJsonLines } from './encode.js';
+import { encode, encodeJsonLines, encodePrinted } from './encode.js';
 
-/** How a delivery is laid out in files: as it is, an item a line, or a file for each item. */
-export type FileLayout = 'value' | 'lines' | 'jsonl' | 'items';
+/** How a delivery is laid out in files: as it is, an item a line, as a command printed it, or a file for each item. */
+export type FileLayout = 'value' | 'lines' | 'jsonl' | 'printed' | 'items';
 
 export function isText(type: MediaUrn): boolean {
   return type.has('enc');
 }
 
-export function layoutOf({ isSequence, type, naming }: PlannedOutput): FileLayout {
+export function layoutOf({ isSequence, type, naming, asPrinted }: PlannedOutput): FileLayout {
   if (!isSequence) return 'value';
   if (naming?.perItem) return 'items';
   if (!suitsLines(type)) return 'items';
+  if (asPrinted) return 'printed';
   return extensionOf(type) === 'json' ? 'jsonl' : 'lines';
 }
 
@@ -35,6 +36,7 @@ export function isAppendable(output: PlannedOutput): boolean {
 
 export function encodeAs(items: ItemBatch, layout: FileLayout): Iterable<Buffer> {
   if (layout === 'jsonl') return encodeJsonLines(items);
+  if (layout === 'printed') return encodePrinted(items);
   return encode(items, layout === 'lines' ? '\n' : undefined);
 }
 

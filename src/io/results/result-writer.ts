@@ -15,6 +15,7 @@ import type { SourceNamer } from '../inputs/open.js';
 import { tryLock } from '../lock.js';
 import { onDisk, statIfExists } from '../paths.js';
 import type { AppendLog } from './appender.js';
+import { looksBinary } from './encode.js';
 import { isOneRecord, layoutOf } from './file-layout.js';
 import { InputFiles } from './input-files.js';
 import { JoinedTable } from './joined-table.js';
@@ -24,7 +25,7 @@ import { numberedFrom0, OlderItems } from './older-items.js';
 import { caseClash, caseless, ResultPublisher, writing, type WrittenFiles } from './publisher.js';
 import { Staging } from './staging.js';
 import { FileWriter } from './to-files.js';
-import { looksBinary, type StdoutOptions, writeToStdout } from './to-stdout.js';
+import { type StdoutOptions, writeToStdout } from './to-stdout.js';
 import { UpToDate } from './up-to-date.js';
 
 interface ResultOptions extends StdoutOptions {

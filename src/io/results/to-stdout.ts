@@ -1,17 +1,15 @@
-import { isUtf8 } from 'node:buffer';
 import { StringDecoder } from 'node:string_decoder';
 
-import { MediaUrn } from '../../caps/media-urn.js';
 import type { CommandEvent } from '../../events/command-events.js';
 import { escapeControls } from '../../events/escape.js';
 import type { Emit } from '../../events/events.js';
 import type { TerminalOutput } from '../../execute/terminal-output.js';
 import type { PlannedOutput } from '../../plan/plan.js';
-import { ItemBatch } from '../../values/item-batch.js';
-import type { Item, Source } from '../../values/item.js';
+import type { ItemBatch } from '../../values/item-batch.js';
+import type { Source } from '../../values/item.js';
 import type { OutputStream } from '../output-stream.js';
 import { onDisk } from '../paths.js';
-import { encode, type Terminator } from './encode.js';
+import { encode, encodePrinted, type Terminator } from './encode.js';
 import { isText } from './file-layout.js';
 import type { JoinedTable } from './joined-table.js';
 import { WriteThrottle } from './write-throttle.js';
@@ -24,22 +22,11 @@ export function suitsStdout({ type, isSequence }: PlannedOutput, stdout: OutputS
   return !isSequence && !(stdout.isTerminal && type.has('ext'));
 }
 
-/** Whether a value that starts with this piece would garble a terminal. */
-export function looksBinary(first: Item, type: MediaUrn): boolean {
-  const [start = Buffer.alloc(0)] = first.pieces();
-  if (start.includes(0)) return true;
-  // The piece may end inside a character.
-  const cuts = [0, 1, 2, 3].filter((cut) => cut === 0 || start.length > 16);
-  return !isText(type) && !cuts.some((cut) => isUtf8(start.subarray(0, start.length - cut)));
-}
-
 export interface StdoutOptions {
   readonly stdout: OutputStream;
   readonly terminator: Terminator;
   /** Each line starts with its source and a tab. */
   readonly tags: boolean;
-  /** Items are all that a command printed: nothing is added to one that is empty, or not text. */
-  readonly asPrinted: boolean;
   readonly emit: Emit<CommandEvent>;
 }
 
@@ -48,27 +35,33 @@ export async function writeToStdout(
   delivery: TerminalOutput,
   first: ItemBatch | undefined,
   table: JoinedTable,
-  { stdout, terminator, tags, asPrinted, emit }: StdoutOptions,
+  { stdout, terminator, tags, emit }: StdoutOptions,
 ): Promise<void> {
-  const { isSequence } = delivery.output;
+  const { isSequence, asPrinted } = delivery.output;
   const tty = stdout.isTerminal ? new TtyWriter(stdout) : undefined;
   const throttle = new WriteThrottle(stdout);
   const end = isSequence ? (tty ? '\n' : terminator) : undefined;
   const tagger = tags ? new LineTagger(end ?? '\n') : undefined;
   const keepsApart = tty !== undefined || end === '\0';
+  const bytesOf = (items: ItemBatch): Generator<Buffer, void> =>
+    asPrinted && end === '\n' ? encodePrinted(items) : encode(items, end);
   function* piecesOf(items: ItemBatch): Generator<Buffer> {
-    if (!tagger && !asPrinted)
-      return yield* encode(keepsApart ? items : table.add(delivery, items), end);
-    for (const item of items) {
-      const isBare =
-        asPrinted && end === '\n' && (item.roughSize === 0 || looksBinary(item, MediaUrn.TOP));
-      for (const bytes of encode(ItemBatch.of([item]), isBare ? undefined : end))
-        yield tagger?.tag(bytes, item.source ?? delivery.origin.source) ?? bytes;
+    if (!tagger) return yield* bytesOf(keepsApart ? items : table.add(delivery, items));
+    // Small pieces are joined, since each write is a system call.
+    let block = '';
+    for (const part of items.bySource()) {
+      for (const bytes of bytesOf(part)) {
+        block += tagger.tag(bytes, part.sourceAt(0) ?? delivery.origin.source);
+        if (block.length < BLOCK_BYTES) continue;
+        yield Buffer.from(block, 'latin1');
+        block = '';
+      }
     }
+    if (block !== '') yield Buffer.from(block, 'latin1');
   }
   try {
     for (let items = first; items; items = await delivery.read()) {
-      for (const bytes of tagger ? inBlocks(piecesOf(items)) : piecesOf(items)) {
+      for (const bytes of piecesOf(items)) {
         (tty ?? stdout).write(bytes);
         if (throttle.due) await throttle.wait(delivery);
       }
@@ -80,38 +73,26 @@ export async function writeToStdout(
   }
 }
 
-/** Joins small pieces, since each write is a system call. */
-function* inBlocks(pieces: Iterable<Buffer>): Generator<Buffer> {
-  let block: Buffer[] = [];
-  let size = 0;
-  for (const piece of pieces) {
-    block.push(piece);
-    size += piece.length;
-    if (size < BLOCK_BYTES) continue;
-    yield Buffer.concat(block);
-    [block, size] = [[], 0];
-  }
-  if (size > 0) yield Buffer.concat(block);
-}
-
 /** Puts a source and a tab before each line of some bytes, which may be cut anywhere. */
 class LineTagger {
   private midLine = false;
 
   constructor(private readonly terminator: Terminator) {}
 
-  tag(bytes: Buffer, source: Source | undefined): Buffer {
+  /** It works in Latin-1, where each byte is a character, since strings are joined faster than buffers. */
+  tag(bytes: Buffer, source: Source | undefined): string {
+    const { terminator } = this;
     const path = (source?.path ?? '-').replaceAll('\t', '\\t');
-    const label = source?.line ?? (this.terminator === '\n' ? path.replaceAll('\n', '\\n') : path);
-    const tag = Buffer.from(onDisk(`${label}\t`));
-    const parts: Buffer[] = [];
-    for (let start = 0, end; start < bytes.length; start = end) {
-      end = bytes.indexOf(this.terminator, start) + 1 || bytes.length;
-      if (!this.midLine) parts.push(tag);
-      parts.push(bytes.subarray(start, end));
-      this.midLine = bytes[end - 1] !== this.terminator.charCodeAt(0);
+    const label = source?.line ?? (terminator === '\n' ? path.replaceAll('\n', '\\n') : path);
+    const tag = `${Buffer.from(onDisk(label)).toString('latin1')}\t`;
+    const text = bytes.toString('latin1');
+    let tagged = '';
+    for (let start = 0, end; start < text.length; start = end) {
+      end = text.indexOf(terminator, start) + 1 || text.length;
+      tagged += (this.midLine ? '' : tag) + text.slice(start, end);
+      this.midLine = text[end - 1] !== terminator;
     }
-    return Buffer.concat(parts);
+    return tagged;
   }
 }
 

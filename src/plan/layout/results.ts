@@ -50,6 +50,7 @@ export function resultOf(name: string, context: ResultContext, options: PlanOpti
     ...(inParts && { inParts }),
     keepsFormat: metadataOf(name)?.out_format === 'same',
     hasHeader: metadataOf(original)?.header === 'true',
+    asPrinted: options.asPrinted === true,
     naming: named?.naming,
     input: files ?? lineage.inputOf(name),
   };
