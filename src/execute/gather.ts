@@ -1,7 +1,6 @@
 import { Condition, ignore } from '../async/waiting.js';
 import type { CapArg } from '../caps/cap.js';
 import type { Argument } from '../relay/request-input.js';
-import { times } from '../values/arrays.js';
 import { ItemBatch } from '../values/item-batch.js';
 import type { ItemStream } from '../values/item-stream.js';
 import { Item, type Source } from '../values/item.js';
@@ -125,7 +124,7 @@ export function interleave(
 function renumbering(): (items: ItemBatch, source: Source | undefined) => ItemBatch {
   let count = 0;
   return (items, source) => {
-    const placed = items.placed(count, items.sourcesAt(times(items.length, (at) => at)));
+    const placed = items.withPlaces(count);
     count += items.length;
     return source ? placed.withSource(source) : placed;
   };

@@ -266,6 +266,14 @@ export class ItemBatch implements Iterable<Item> {
     return ItemBatch.of(this.items.map(placed));
   }
 
+  /** The same items, in other places. */
+  withPlaces(places: Places): ItemBatch {
+    return this.placed(
+      places,
+      this.compact ? this.sources : this.items.map(({ source }) => source),
+    );
+  }
+
   /** The same items, with this source for those that have none. */
   withSource(source: Source): ItemBatch {
     const all = times(

@@ -4,9 +4,12 @@ import { DiskFile, LARGE_VALUE, Stored } from './disk.js';
 import { ItemBatch } from './item-batch.js';
 import { Item, type Meta, type Place, type Source } from './item.js';
 import { joinContents } from './join.js';
+import { type PlaceRanges, placesIn, rangesOf } from './places.js';
 import type { SpoolFolder } from './spool-folder.js';
 
 const BLOCK_WEIGHT = 1 << 18;
+/** A lighter batch is not worth a block of its own. */
+const MIN_PACKED_WEIGHT = BLOCK_WEIGHT / 8;
 
 /** Loaded on demand, since most runs spool no sequence. */
 const v8 = (): typeof V8 => process.getBuiltinModule('node:v8');
@@ -27,6 +30,14 @@ interface SpoolBlock {
   readonly extras: Map<number, Extra>;
 }
 
+/** A packed batch, which is written and read with no `Item` made. */
+interface PackedBlock {
+  readonly bytes: number;
+  readonly count: number;
+  readonly ranges: PlaceRanges;
+  readonly source: Source | undefined;
+}
+
 /**
  * A sequence on disk. The items' bytes lie end to end in `data`, so that the file can be adopted
  * as it is; their sizes and places go to a second file, a block at a time.
@@ -35,7 +46,7 @@ export class Spool {
   length = 0;
   readonly weight = 1024;
   readonly data: DiskFile;
-  /** False if some item's bytes are not in `data`. */
+  /** False if `data` is not just the bytes of all items: some lie elsewhere, or are packed. */
   selfContained = true;
   private readonly index: DiskFile;
   private indexSize = 0;
@@ -49,12 +60,15 @@ export class Spool {
   }
 
   append(items: ItemBatch): void {
+    this.length += items.length;
+    const isUniform = !items.mayHaveSeveralSources;
+    if (isUniform && items.weight >= MIN_PACKED_WEIGHT && items.size <= LARGE_VALUE)
+      return this.appendPacked(items);
     for (const item of items) {
       this.pending.push(item);
       this.pendingWeight += item.weight;
       if (this.pendingWeight >= BLOCK_WEIGHT) this.flush();
     }
-    this.length += items.length;
   }
 
   flush(): void {
@@ -75,12 +89,7 @@ export class Spool {
       extras,
     };
     [this.pending, this.pendingWeight] = [[], 0];
-    const record = v8().serialize(block);
-    const header = Buffer.alloc(4);
-    header.writeUInt32BE(record.length);
-    this.folder.append(this.data, bytes);
-    this.folder.append(this.index, Buffer.concat([header, record]));
-    this.indexSize += header.length + record.length;
+    this.write(bytes, block);
   }
 
   /** Every item appended so far. It may be read any number of times until it is released. */
@@ -88,8 +97,15 @@ export class Spool {
     this.flush();
     for (let at = 0, offset = 0; at < this.indexSize;) {
       const length = this.index.read(at, 4).readUInt32BE();
-      const block = v8().deserialize(this.index.read(at + 4, length)) as SpoolBlock;
+      const block = v8().deserialize(this.index.read(at + 4, length)) as SpoolBlock | PackedBlock;
       at += 4 + length;
+      if ('ranges' in block) {
+        const { bytes, count, ranges, source } = block;
+        const payload = this.data.read(offset, bytes);
+        yield ItemBatch.fromPayload({ payload, count })!.placed(placesIn(ranges), source);
+        offset += bytes;
+        continue;
+      }
       const size = block.sizes.reduce((sum, each) => sum + each, 0);
       yield ItemBatch.of(this.itemsOf(block, offset, size));
       offset += size;
@@ -101,6 +117,23 @@ export class Spool {
     for (const stored of this.held) stored.file.release();
     this.data.release();
     this.index.release();
+  }
+
+  private appendPacked(items: ItemBatch): void {
+    this.flush();
+    this.selfContained = false;
+    const { payload, count } = items.asPayload();
+    const ranges = rangesOf(count, (at) => items.placeAt(at));
+    this.write(payload, { bytes: payload.length, count, ranges, source: items.sourceAt(0) });
+  }
+
+  private write(bytes: Buffer, block: SpoolBlock | PackedBlock): void {
+    const record = v8().serialize(block);
+    const header = Buffer.alloc(4);
+    header.writeUInt32BE(record.length);
+    this.folder.append(this.data, bytes);
+    this.folder.append(this.index, Buffer.concat([header, record]));
+    this.indexSize += header.length + record.length;
   }
 
   private hold(stored: Stored): number | WholeFile {

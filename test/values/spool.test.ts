@@ -13,6 +13,7 @@ import { drain, streamOver, readWhole } from '../../src/values/item-stream.js';
 import { ItemBatch } from '../../src/values/item-batch.js';
 import { Item } from '../../src/values/item.js';
 import { SpoolFolder } from '../../src/values/spool-folder.js';
+import { Spool } from '../../src/values/spool.js';
 import { streamOf } from '../../src/values/value.js';
 import { ignore } from '../../src/async/waiting.js';
 import { scratchFolder } from '../relay/rig.js';
@@ -63,6 +64,27 @@ test('a spool keeps places, large items, and halves of a character apart', async
     [4, 'large'],
     [6, 'z'],
   ]);
+});
+
+test('packed batches stay packed in a spool, with their places and their source', (t) => {
+  const spool = new Spool(smallFolder(t).folder);
+  const source = { path: 'a.log', stem: 'a' };
+  const lines = ItemBatch.ofTexts(Array.from({ length: 1000 }, (_, at) => `é\n${at}`));
+  const batches = [
+    lines.placed(7, undefined),
+    ItemBatch.of([new Item('alone', [1, 2])]),
+    lines.placed((at) => [at >> 8, at + (at >> 4)], source),
+    lines.placed((at) => (at % 3 ? at : [0, 0, at]), source),
+  ];
+  const factsOf = ({ items }: ItemBatch) =>
+    items.map((item) => [String(item.bytes()), item.place, item.source]);
+  for (const items of batches) spool.append(items);
+  const read = [...spool.batches()];
+  assert.deepEqual(read.map(factsOf), batches.map(factsOf));
+  assert.deepEqual(
+    read.map((items) => items.asLines() !== undefined),
+    [true, false, true, true],
+  );
 });
 
 test('a flow that fails leaves no file', async (t) => {

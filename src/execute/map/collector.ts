@@ -224,9 +224,8 @@ export class Collector {
     try {
       for (let items; writer.wanted && (items = await stream.read());) {
         writer.describe({ unbounded: this.pass.reader.unbounded || stream.unbounded });
-        const placed = ({ content, place, source, meta }: Item): Item =>
-          new Item(content, nested(outer, place), source ?? file, meta);
-        await writer.write(ItemBatch.of(items.items.map(placed)));
+        const placed = within(outer, items);
+        await writer.write(file ? placed.withSource(file) : placed);
         batch.scope.throwIfCancelled();
       }
     } catch (thrown) {
@@ -235,6 +234,10 @@ export class Collector {
     }
     stream.close();
   }
+}
+
+function within(outer: Place, items: ItemBatch): ItemBatch {
+  return items.withPlaces((at) => nested(outer, items.placeAt(at)));
 }
 
 function nested(outer: Place, inner: Place): Place {

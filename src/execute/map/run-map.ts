@@ -1,5 +1,6 @@
 import { Scope, UNWANTED } from '../../async/scope.js';
 import { ignore } from '../../async/waiting.js';
+import { isPure } from '../../caps/cap.js';
 import { Failure, toFailure } from '../../events/failure.js';
 import { chainsIn } from '../../plan/execution.js';
 import { ownSteps } from '../../plan/layout/liveness.js';
@@ -132,7 +133,8 @@ class MapRunner {
     const length = await pass.reader.length();
     context.expect(unit, length);
     const share = length ? (outer.share * pass.outerRows.length) / length : 0;
-    const start = new SlowStart(context.runtime.clock, scope, () => this.admitted());
+    const arePure = unit.steps.every(({ cap }) => isPure(cap));
+    const start = new SlowStart(context.runtime.clock, scope, () => this.admitted(), arePure);
     const batcher = new Batcher(pass.reader, context.runtime.clock, scope);
     let finished = Promise.resolve();
     let count = 0;

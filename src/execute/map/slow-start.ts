@@ -6,6 +6,8 @@ import { ignore } from '../../async/waiting.js';
 const ENOUGH_ROWS = 64;
 /** Time for a cartridge that has only just started to give a quick answer. */
 const PATIENCE_MS = 25;
+/** Pure steps only compute, so once several rows are under way, more would just queue behind them. */
+const PURE_PATIENCE_MS = 500;
 /**
  * The map pauses after the 1st, 8th and 64th batch of one size, since a busy cartridge may answer
  * late and yet be quick.
@@ -26,6 +28,7 @@ export class SlowStart {
     private readonly scope: Scope,
     /** Resolves once the rows that have begun no longer wait for their cartridges. */
     private readonly admitted: () => Promise<unknown>,
+    private readonly isPure: boolean,
   ) {}
 
   /** What to wait for after beginning a batch, with `left` more rows at hand. */
@@ -40,7 +43,8 @@ export class SlowStart {
     // Only the first is sure to be admitted: a later one may be queued behind a call that never ends.
     const isFirst = this.largest === 1 && this.count === 1;
     const started = isFirst ? this.admitted() : Promise.resolve();
-    const overdue = started.then(() => scope.sleep(this.clock, PATIENCE_MS));
+    const ms = this.isPure && this.count > 1 ? PURE_PATIENCE_MS : PATIENCE_MS;
+    const overdue = started.then(() => scope.sleep(this.clock, ms));
     try {
       await scope.race(Promise.race([finished, overdue.catch(ignore)]));
     } finally {
