@@ -9,6 +9,7 @@ from functools import partial
 from types import SimpleNamespace
 from typing import Any, Callable
 
+from .conform import decoder, refuse_array
 from .errors import Refusal, defect
 from .link import Head, Link
 from .values import DECODERS, encode
@@ -29,6 +30,7 @@ class Cap:
         self.function = function
         self.kinds = kinds
         self.args: Args = {}
+        self.decode_input = decoder(kinds["input"] or "bytes", kinds["inputAnnotation"])
 
     def keep(self, name: str, raw: bytes | list[bytes] | None) -> None:
         if raw is None:
@@ -55,12 +57,15 @@ class Cap:
         return partial(function, **{name: get() for name, get in args.items()})
 
     def _decode(self, name: str, raw: bytes | list[bytes]) -> Any:
-        decode = DECODERS[self.kinds["args"][name]]
         try:
-            return decode(raw) if isinstance(raw, bytes) else [decode(each) for each in raw]
+            decode = decoder(self.kinds["args"][name], self.kinds["argAnnotations"][name])
+            if isinstance(raw, bytes):
+                return decode(raw)
+            refuse_array(raw, self.kinds["argAnnotations"][name])
+            return [decode(each) for each in raw]
         except Refusal as error:
             message = str(error).replace("the input", f"the argument `{name}`", 1)
-            raise Refusal(message, "input", "INVALID_ARGUMENT") from None
+            raise Refusal(message, "input", "INVALID_ARGUMENT", error.hint) from None
 
 
 class Call:

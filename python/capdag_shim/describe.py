@@ -20,7 +20,7 @@ _KINDS: list[tuple[type | tuple[type, ...], str]] = [
     (bool, "bool"),
     (int, "int"),
     (float, "float"),
-    (abc.Mapping, "json"),
+    (abc.Mapping, "dict"),
     (abc.Sequence, "list"),
 ]
 _ITERATORS = ("Iterable", "Iterator", "Generator")
@@ -89,6 +89,8 @@ def _annotation(written: Any, names: dict[str, Any]) -> Head:
         kinds = {each.get("kind") for each in others}
         mixed = "number" if kinds <= {"int", "float"} else "json"
         one = others[0] if len(kinds) == 1 else {"kind": mixed}
+        if any(each.get("of") != others[0].get("of") for each in others):
+            one = {**one, "of": {}}
         return {**one, "isOptional": len(others) < len(parts)}
     if name in ("Annotated", "Literal"):
         return _annotation(parts[0] if name == "Annotated" else type(parts[0]), names)
@@ -99,7 +101,9 @@ def _annotation(written: Any, names: dict[str, Any]) -> Head:
     kind = "iterator" if name.removeprefix("Async") in _ITERATORS else "other"
     if isinstance(origin, type):
         kind = next((each for base, each in _KINDS if issubclass(origin, base)), kind)
-    has_items = kind in ("list", "iterator") and parts
+    # The parts of a tuple may differ.
+    is_uniform = kind == "list" and all(each in (parts[0], ...) for each in parts)
+    has_items = parts and (is_uniform or kind == "iterator")
     return {"kind": kind, "name": name, "of": _annotation(parts[0], names) if has_items else {}}
 
 

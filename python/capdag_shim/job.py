@@ -10,7 +10,6 @@ from typing import Any, Callable
 from .call import NO_VALUE, Call, Cap, batch_results, encoded, is_absent, items_of
 from .errors import describe_error
 from .link import Head, Link, Packed
-from .values import DECODERS
 
 #: A generator pauses after this long or this much, until the host asks for more.
 _TURN_SECONDS = 0.02
@@ -70,7 +69,7 @@ class Job:
         kinds, values = self.kinds, self._unsent
         counts: list[int] = []
         lines = self._inputs.lines() if kinds["input"] == "text" else None
-        inputs = lines or map(DECODERS[kinds["input"]], self._inputs.parts())
+        inputs = lines or map(self._cap.decode_input, self._inputs.parts())
         is_plain = not (kinds["iterates"] or kinds["isOptional"] or kinds["output"] is None)
         gives_text = is_plain and kinds["output"] == "text"
         call, weight, deadline = self._call, 0, monotonic() + seconds
@@ -116,7 +115,7 @@ class Job:
         function, kind = self._cap.bound(self._args, self._call), self.kinds["input"]
         if kind is None:
             return function()
-        inputs = [DECODERS[kind](raw) for raw in self._inputs.parts()]
+        inputs = [self._cap.decode_input(raw) for raw in self._inputs.parts()]
         return function(inputs if self.kinds["takesList"] else inputs[0])
 
     def _returned(self, result: Any) -> Head:

@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync, readdirSync } from 'node:fs';
 import { describe, it } from 'node:test';
 
+import { eachStep } from '../cartridges/cases.js';
 import { Fleet } from '../deploy/fleet/fleet.js';
 import { Hosts, KEYED, numbered } from '../deploy/hosts.js';
 import { needs } from '../support/needs.js';
@@ -77,6 +78,38 @@ describe('a Python module', { concurrency: 2, ...NEEDS_PYTHON }, () => {
     json.failed(3, 'Out of range', 'a value of type timedelta', 'a key of type tuple');
     text.gave(`${price}\n2024-02-29\n${id}\nred\n`, 3);
     text.failed(3, 'gave a dict for text');
+  });
+
+  it('never gives a function a value that its annotation rules out', (t) => {
+    const project = withPython(
+      new Stage(t),
+      `from decimal import Decimal
+      from typing import Iterable, Optional
+      def size(rows: list[dict]) -> int: return len(rows)
+      def words(texts: list[str]) -> int: return len(texts)
+      def keys(row: dict) -> int: return len(row)
+      def loose(pairs: list[Optional[tuple[str, int]]]) -> int: return len(pairs)
+      def among(row: dict, people: Iterable[dict]) -> int: return len(people)
+      def known(row: dict, names: Iterable[str]) -> int: return len(names)
+      def listed(row: dict, people: list[dict]) -> int: return len(people)
+      def times(row: dict, by: Decimal) -> str: return by * 2`,
+    );
+    const inputs = { doc: '[{"a":1},{"a":2}]', one: '{"a":1}', pairs: '[["a",1],null]', text: 'a' };
+    const cases: Parameters<typeof eachStep>[3] = {
+      'an array': ['doc -> size', '2'],
+      'a record for a list': ['one -> size', /is a record, but is annotated as `list\[dict\]`/],
+      'an array for a dict': ['doc -> keys', /is an array, but/],
+      'other items': ['pairs -> size', /is an array with an array, but/],
+      'text for a list': ['text -> words', /not JSON/],
+      'tuples and nulls': ['pairs -> loose', '2'],
+      'a whole sequence as an argument': ['(r, people=r) -> among', '2\n2\n'],
+      'a record for a list argument': ['(one, people=one) -> listed', /`people` is a record/],
+      'an array for a sequence': ['(one, names=["a", "b"]) -> known', /`names` is one JSON array/],
+      'a class': ['(one, by=2) -> times', /`by` is annotated as `Decimal`/],
+    };
+    return eachStep(t, inputs, 'doc -> json-rows -> r', cases, {
+      args: ['--module', project.path('steps.py')],
+    });
   });
 
   it('keeps order and any text over many items, and drops only those that fail', async (t) => {

@@ -64,6 +64,8 @@ export function declarePython(signature: Signature, settings: Declaration): Pyth
       input: inputKind,
       output: out.kind,
       args: args.kinds,
+      inputAnnotation: one === undefined || one.kind === 'other' ? {} : one,
+      argAnnotations: args.annotations,
       outputs: mapValues(settings.outputs ?? {}, (each) => kindOf({}, spelledOut(each).type)),
       takesList: isBatch || sequence,
       takesCall,
@@ -103,34 +105,46 @@ function outputOf(
   };
 }
 
+interface DeclaredArgs {
+  readonly specs: Record<string, ArgSpec>;
+  readonly kinds: Record<string, ValueKind>;
+  readonly annotations: Record<string, Annotation>;
+}
+
 function argsOf(
   parameters: readonly Parameter[],
   settings: NonNullable<Declaration['args']>,
-): { specs: Record<string, ArgSpec>; kinds: Record<string, ValueKind> } {
+): DeclaredArgs {
   if (Object.keys(settings).some((name) => !parameters.some((each) => each.name === name)))
     checkKeys(settings, parameters.map(({ name }) => name).join(' '));
-  const [specs, kinds]: [Record<string, ArgSpec>, Record<string, ValueKind>] = [{}, {}];
+  const { specs, kinds, annotations }: DeclaredArgs = { specs: {}, kinds: {}, annotations: {} };
   for (const { name, annotation, typeOfDefault, isRequired, default: fallback } of parameters) {
     const given = Object.hasOwn(settings, name) ? settings[name]! : {};
     const written = typeof given === 'object' && !Array.isArray(given) ? given : { default: given };
     // `by=2` may well be given 0.5.
     const guessed: Annotation = typeOfDefault.kind === 'int' ? { kind: 'number' } : typeOfDefault;
     const said = annotation.kind ? annotation : guessed;
-    const kind = (kinds[name] = kindOf(written.sequence ? itemOf(said) : said, written.type));
+    const sequence = written.sequence ?? annotation.kind === 'iterator';
+    const kind = (kinds[name] = kindOf(sequence ? itemOf(said) : said, written.type));
+    const one = sequence ? itemOf(annotation) : annotation;
+    // A class is no mistake if `CAPS` or a default says what the function is to get.
+    const isExplained = one.kind === 'other' && (written.type ?? fallback) !== null;
+    annotations[name] = isExplained ? {} : one;
     specs[name] = {
       default: kind === 'path' ? undefined : (fallback ?? undefined),
       required: isRequired && written.default === undefined,
       ...written,
+      sequence,
       type: written.type ?? TYPES[kind],
       as: 'item',
     };
   }
-  return { specs, kinds };
+  return { specs, kinds, annotations };
 }
 
 /** The annotation decides how a value is converted. Without one, its declared type does. */
 function kindOf({ kind }: Annotation, type: string | undefined): ValueKind {
-  if (kind === 'list' || kind === 'iterator') return 'json';
+  if (kind === 'dict' || kind === 'list' || kind === 'iterator') return 'json';
   if (kind !== undefined && kind !== 'none' && kind !== 'other') return kind;
   if (type === 'number' || type === 'boolean') return type === 'number' ? type : 'bool';
   return type === undefined ? 'text' : (formOf(parseType(type)) as ValueKind);

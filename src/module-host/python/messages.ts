@@ -13,7 +13,7 @@ export type ValueKind = 'text' | 'json' | 'bytes' | 'path' | 'int' | 'float' | '
 
 /** It is empty if the annotation is missing, or says nothing. */
 export interface Annotation {
-  readonly kind?: ValueKind | 'list' | 'iterator' | 'none' | 'other';
+  readonly kind?: ValueKind | 'dict' | 'list' | 'iterator' | 'none' | 'other';
   readonly name?: string;
   /** The items of a list or an iterator. */
   readonly of?: Annotation;
@@ -58,6 +58,9 @@ export interface Kinds {
   readonly input: ValueKind | null;
   readonly output: ValueKind | null;
   readonly args: Readonly<Record<string, ValueKind>>;
+  /** What each value or item must fit. */
+  readonly inputAnnotation: Annotation;
+  readonly argAnnotations: Readonly<Record<string, Annotation>>;
   readonly outputs: Readonly<Record<string, ValueKind>>;
   readonly takesList: boolean;
   readonly takesCall: boolean;
