@@ -18,6 +18,8 @@ runProgram(process.argv.slice(2), early.prewarmed).then(
   (status) => process.exit(status),
   (thrown) =>
     process.nextTick(() => {
+      // A run's own handler would swallow it, and the command would never end.
+      process.removeAllListeners('uncaughtException');
       throw thrown;
     }),
 );
