@@ -15,7 +15,7 @@ export const sql = cap<Item, { query: string; other?: Iterable<Item>; memory?: n
     other: { ...TABLE, spooled: true, description: 'A second table.' },
     memory: { type: 'number', description: 'Megabytes to use before working on disk.' },
   },
-  metadata: { splits_input: 'true' },
+  metadata: { splits_input: 'true', folds: 'true' },
   concurrency: 2,
   async run(input: unknown, { query: text, other, memory }, call) {
     checkCount('memory', memory, 64);

@@ -1,5 +1,5 @@
 import { MediaUrn } from '../caps/media-urn.js';
-import { isUnseen, nodesReadBy, type Step } from '../plan/machine.js';
+import { isUnseen, nodesMadeBy, nodesReadBy, type Step } from '../plan/machine.js';
 import type { MachinePlan } from '../plan/plan.js';
 import { iteratedBy, mapsOfSteps, passesItemsOn, sequenceReadBy } from './plan-walk.js';
 
@@ -15,7 +15,7 @@ export function foldAdvice(
   if (files.size === 0 || plan.machine.steps.some(isUnseen)) return [];
   const maps = mapsOfSteps(plan.root);
   const readOutside = new Set<string>();
-  const advice: string[] = [];
+  const folds = new Map<Step, string>();
   for (const step of plan.machine.steps.toReversed()) {
     const map = maps.get(step);
     if (map === undefined || step.targets.some(({ node }) => readOutside.has(node))) {
@@ -23,14 +23,20 @@ export function foldAdvice(
       continue;
     }
     const node = passesItemsOn(step) ? undefined : sequenceReadBy(step);
-    if (node === undefined || !iteratedBy(map).some((name) => files.has(name)) || !matters(step))
-      continue;
-    advice.unshift(
+    if (node !== undefined && iteratedBy(map).some((name) => files.has(name)) && matters(step))
+      folds.set(step, node);
+  }
+  // A `collect` below the first fold would come too late.
+  const folded = new Set<string>();
+  return plan.machine.steps.flatMap((step) => {
+    const [node, isBelow] = [folds.get(step), nodesReadBy(step).some((each) => folded.has(each))];
+    if (isBelow || node !== undefined) for (const made of nodesMadeBy(step)) folded.add(made);
+    if (isBelow || node === undefined) return [];
+    return [
       `note: \`${step.alias}\` in step ${step.name} runs once for each file`,
       `hint: for one over all files, ${remedyFor(node)}`,
-    );
-  }
-  return advice;
+    ];
+  });
 }
 
 /** The nodes of an include can be named only in its own file. */

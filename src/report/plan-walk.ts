@@ -25,6 +25,7 @@ export function sequenceReadBy({ cap: { mainArg }, bindings }: Step): string | u
 }
 
 /** Whether a step gives items as it goes, and not one result when it has had all of its input. */
-export function passesItemsOn({ cap: { mainOutput } }: Step): boolean {
+export function passesItemsOn({ cap: { mainArg, mainOutput, metadata } }: Step): boolean {
+  if (metadata.folds === 'true' || (mainArg?.isSequence && !mainArg.streaming)) return false;
   return mainOutput !== undefined && mainOutput.isSequence && mainOutput.streaming;
 }

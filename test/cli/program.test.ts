@@ -105,6 +105,9 @@ describe('check', { concurrency: 3 }, () => {
     const advice = /runs once for each file\n.*w -> collect -> all/;
     assert.match((await stage.run(perFile, ['in'])).stderr, advice);
     assert.match((await stage.run(perFile, ['in', '--explain'])).stdout, advice);
+    const query = 'doc -> csv-rows -> r\n(r, query="from input") -> sql -> q\nq -> to-csv -> o';
+    const { stdout } = await stage.run(query, ['in', '--explain']);
+    assert.deepEqual(stdout.match(/\w+ -> collect/g), ['r -> collect']);
     for (const [machine, input] of [
       [perFile, 'in/a.txt'],
       [`${perFile}\nn -> join -> all`, 'in'],
