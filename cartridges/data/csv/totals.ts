@@ -27,6 +27,8 @@ const MAX_LABEL = 60;
 const SUBTOTAL = /^\P{L}*(sub[ -]?total|grand[ -]?total|zwischensumme)/iu;
 
 const FIGURE = /^\D{0,5}\d[\d.,'’\s]*\D{0,5}$/;
+/** No sum is written with a leading zero. */
+const CODE = /^\D*(?<![.,])0\d+$/;
 const NOTE_WORDS =
   'average|mean|median|count|min(imum)?|max(imum)?|(last )?updated|as of|generated|source|notes?';
 const NOTE = new RegExp(`^\\s*([*#†]|[([]\\w[)\\]]|\\p{L}+:(\\s|$)|(${NOTE_WORDS}):?\\s*$)`, 'iu');
@@ -211,19 +213,28 @@ export class TotalsFilter {
   /** How many rows one of its figures adds up: those since the last label, or all. */
   private rowsAddedUp({ cells }: CsvRow, label: number): number {
     const figures = [...cells.keys()].filter((at) => at !== label && FIGURE.test(cells[at]!));
+    // A column that numbers the rows adds up by chance.
+    const ids = figures.filter((at) => CODE.test(cells[at]!) || this.countsUpTo(cells[at]!, at));
+    const amounts = figures.length > 1 ? figures.filter((at) => !ids.includes(at)) : figures;
     for (const count of new Set([this.count - this.groupStart, this.count])) {
       if (count === 0) continue;
       const above = this.recent.slice(-Math.min(count, MAX_RECENT_ROWS));
       const addsUp = (at: number): boolean => {
         const column = above.map((row) => row.cells[at] ?? '');
-        // A column that numbers the rows adds up by chance.
-        if (figures.length > 1 && `${column.slice(0, 3).join()},${cells[at]}` === '1,2,3')
-          return false;
         return isSumOf(cells[at]!, column, above.length === count);
       };
-      if (figures.some(addsUp)) return count;
+      const sum = amounts.find(addsUp);
+      // A lone figure before the label is more likely the row's number, so it proves no subtotal.
+      if (sum !== undefined) return ids.includes(sum) && sum < label ? 1 : count;
     }
     return 0;
+  }
+
+  /** Whether the column has counted up by one in the last rows, and this cell goes on with that. */
+  private countsUpTo(cell: string, column: number): boolean {
+    const cells = [...this.recent.slice(-2).map((row) => row.cells[column] ?? ''), cell];
+    const numbers = cells.map((each) => Number(/^\D*(\d+)\D*$/.exec(each)?.[1]));
+    return numbers.length > 2 && numbers.every((each, at) => each === numbers[0]! + at);
   }
 }
 
