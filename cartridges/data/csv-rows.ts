@@ -5,7 +5,7 @@ import { inBlocks } from '../common/blocks.js';
 import { emitRecords } from '../common/emit.js';
 import { quote } from '../common/strings.js';
 import type { CsvOptions, CsvTable } from './csv/table.js';
-import { type Decoder, decoderFor } from './decoder.js';
+import { type Decoder, decoderFor } from '../common/decoder.js';
 import { noteCutRecord, RECORDS_OUT } from './records.js';
 
 const ENCODING_HINT = 'name its encoding; that of Western Windows is encoding="windows-1252"';

@@ -3,7 +3,7 @@ import { cap } from 'capdag/sdk';
 import { checkedChoice } from '../common/arguments.js';
 import { inBlocks } from '../common/blocks.js';
 import { emitRecords } from '../common/emit.js';
-import { Decoder } from './decoder.js';
+import { Decoder } from '../common/decoder.js';
 import { JsonSplitter } from './json/splitter.js';
 import { noteCutRecord, RECORDS_OUT } from './records.js';
 

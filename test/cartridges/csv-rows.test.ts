@@ -6,7 +6,7 @@ import Papa from 'papaparse';
 
 import { RowScanner } from '../../cartridges/data/csv/scanner.js';
 import { type CsvOptions, CsvTable } from '../../cartridges/data/csv/table.js';
-import { Decoder, decoderFor } from '../../cartridges/data/decoder.js';
+import { Decoder, decoderFor } from '../../cartridges/common/decoder.js';
 import { Stage } from '../support/stage.js';
 import { eachFile, eachStep, latin1, linesOf, recordsOf } from './cases.js';
 
@@ -296,6 +296,15 @@ test('`totals` drops or keeps the closing rows', () => {
   const long = `c,n\n${'a,2\n'.repeat(1500)}`;
   assert.match(hintFor(`${long}Total sales,3000\n`), /totals=/);
   assert.equal(recordsIn([Buffer.from(`${long}Total Recall,7\n`)]).length, 1501);
+});
+
+test('a column of ids that adds up by chance marks no subtotal', () => {
+  for (const ids of ['00001 00002 00003 00004', 'C1 C2 C3 C4', '0 1 2 3 4', '004 005 009 010']) {
+    const all = ids.split(' ');
+    const rows = all.map((id, at) => `${id},${at === all.length - 2 ? 'Total' : 'Eni'},W\n`);
+    assert.equal(cellsOf(`id,name,region\n${rows.join('')}`, {}).length, all.length, ids);
+  }
+  assert.match(hintFor('id,c,n\n1,a,5\n2,b,4\n3,Total,9\n4,d,1\n'), /totals=/);
 });
 
 test('`totals="drop"` leaves out subtotals, and tells what it had to guess', () => {

@@ -103,6 +103,54 @@ test('table files, as people save them', async (t) => {
   });
 });
 
+test('cells that look like numbers come back as they were written', (t) => {
+  const rows = 'x,1.5\n'.repeat(50_000);
+  const inputs = {
+    icd: 'code,n\n250.1,1\n250.10,2\n401,3\n',
+    one: 'code,name\n250.1,a\n',
+    sku: 'code\n12e3\n77\n',
+    prices: 'a,b,c\n10,2.50,1.0\n1.5,3,0.25\n2.25,10.5,1e-05\n',
+    padded: `k,p\n${rows}y,2.25\nz,1.50\n`,
+    whole: `k,p\n${rows}z,401\n`,
+  };
+  const codes = recordsOf({ code: '250.1' }, { code: '250.10' }, { code: '401' });
+  const both = /"code" has "250.1" and "250.10"/;
+  return eachStep(t, inputs, '', {
+    'codes stay apart': [sql('select count(distinct code) n from input', 'icd'), '{"n":3}\n'],
+    'and stay text': [sql('select * exclude (n) from input', 'icd'), codes],
+    'a cast to text': [sql('select code::varchar code from input order by code', 'icd'), codes],
+    'a cast to a number': [sql('select code from input order by code::double, n', 'icd'), codes],
+    'in order of what': [sql('select code from input order by 1', 'icd'), both],
+    'through an alias': [sql('select max(c) from (select code as c from input)', 'icd'), both],
+    'through a function': [
+      sql('select code, max(nullif(code, 0)) over () from input', 'icd'),
+      both,
+    ],
+    'a pivot': [sql('pivot input on code using sum(n)', 'icd'), both],
+    'only a number': [
+      sql('select sum(code) s from input where code is not null', 'icd'),
+      '{"s":901.20}\n',
+    ],
+    'a join': [
+      sql('select n from input join other using (code)', 'input=one, other=icd'),
+      '{"n":1}\n',
+    ],
+    'an exponent': [sql('select code as c from input order by c', 'sku'), '{"c":77}\n{"c":12e3}\n'],
+    'joined to text': [sql(`select '#' || code c from input limit 1`, 'sku'), '{"c":"#12e3"}\n'],
+    'text and number': [sql('select a::text from input order by a', 'prices'), /both as text and/],
+    prices: [
+      sql('select a, b, c from input where b > 2 order by a', 'prices'),
+      linesOf(
+        '{"a":1.5,"b":3,"c":0.25}',
+        '{"a":2.25,"b":10.5,"c":0.00001}',
+        '{"a":10,"b":2.50,"c":1.0}',
+      ),
+    ],
+    'late in a large file': [sql('select count(distinct p) n from input', 'padded'), '{"n":3}\n'],
+    'a late integer': [sql(`select p from input where k = 'z'`, 'whole'), '{"p":401}\n'],
+  });
+});
+
 test('a large CSV file reads as a small one does, whatever comes late in it', (t) => {
   const body = `k,n\n${'some text,1\n'.repeat(30_000)}`;
   const query = `select count(*) as rows, last(k) as k, last(n) as n from input`;

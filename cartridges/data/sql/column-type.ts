@@ -25,7 +25,12 @@ export class ColumnType {
   /** The most digits before the point, and after it. */
   private whole = 1;
   private scale = 0;
+  /** The fewest digits after the point, and the most in a fraction that ends with a zero. */
+  minScale = Infinity;
+  private paddedScale = 0;
   private hasExponent = false;
+  /** As in `12e3`, with no point and no sign. Programs do not write numbers so, but codes may be. */
+  private hasBareExponent = false;
   private hasManyDigits = false;
 
   add(kind: JsonKind): void {
@@ -41,8 +46,14 @@ export class ColumnType {
       if (code === 46) point = end;
     }
     this.whole = Math.max(this.whole, (point < 0 ? end : point) - start);
-    if (point >= 0) this.scale = Math.max(this.scale, end - point - 1);
-    if (end < text.length) this.hasExponent = true;
+    const scale = point < 0 ? 0 : end - point - 1;
+    this.scale = Math.max(this.scale, scale);
+    this.minScale = Math.min(this.minScale, scale);
+    if (text[end - 1] === '0') this.paddedScale = Math.max(this.paddedScale, scale);
+    if (end < text.length) {
+      this.hasExponent = true;
+      this.hasBareExponent ||= point < 0 && text[end + 1]! >= '0';
+    }
     if (point < 0 || end < text.length || end - start <= DOUBLE_WHOLE_DIGITS + 1) return false;
     this.hasManyDigits ||= text.replace(/^[-0.]+|\./g, '').length > DOUBLE_DIGITS;
     return String(Number(text)) !== text;
@@ -56,6 +67,16 @@ export class ColumnType {
     else if (trimmed !== '') this.kind = 'string';
   }
 
+  /** Whether its type would write every number as its cell does. */
+  get keepsCells(): boolean {
+    return this.minScale === this.scale && this.numberType() !== 'DOUBLE';
+  }
+
+  /** Whether a cell's spelling does not follow from its value, as with both `2.50` and `3`. */
+  get isIrregular(): boolean {
+    return this.paddedScale > this.minScale || this.hasBareExponent;
+  }
+
   field(name: string): ColumnType {
     let field = this.fields.get(name);
     if (field) return field;
@@ -67,12 +88,14 @@ export class ColumnType {
 
   /** A pattern for numbers that would change nothing here. */
   get numberPattern(): string {
-    const { whole, scale } = this;
+    const { whole, scale, minScale, paddedScale } = this;
     const isFewDigits = !this.hasManyDigits && whole + scale > DOUBLE_DIGITS && scale > 0;
     return [
       isFewDigits ? `(?![-0.]*[1-9](?:\\.?\\d){${DOUBLE_DIGITS}})` : '',
+      this.hasExponent && !this.hasBareExponent ? '(?!-?\\d+[eE]\\d)' : '',
       `-?(?:0|[1-9]\\d{0,${whole - 1}})`,
-      scale > 0 ? `(?:\\.\\d{1,${scale}})?` : '',
+      scale > 0 ? `(?:\\.\\d{${minScale || 1},${scale}})${minScale > 0 ? '' : '?'}` : '',
+      scale > paddedScale ? `(?<!\\.\\d{${paddedScale},}0)` : '',
       this.hasExponent ? '(?:[eE][+-]?\\d{1,2})?' : '',
     ].join('');
   }

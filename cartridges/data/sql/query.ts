@@ -1,4 +1,4 @@
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 
 import {
@@ -15,7 +15,9 @@ import { badArgument } from '../../common/arguments.js';
 import { emitPaced } from '../../common/emit.js';
 import { noRoom } from '../../common/no-room.js';
 import { identifier, literal } from './column-type.js';
+import { ColumnUses, type SyntaxNode } from './column-uses.js';
 import { Database } from './database.js';
+import { Spellings } from './spellings.js';
 import { StagedTable } from './staged-table.js';
 
 /** DuckDB needs about this many megabytes for each thread. */
@@ -26,7 +28,8 @@ const MISSING_COLUMN =
 
 /** One query, in a database of its own that can reach nothing but its tables. */
 export class Query {
-  private readonly selects = new Map<string, string | undefined>();
+  private readonly tables = new Map<string, StagedTable>();
+  private readonly spellings = new Spellings();
   private readonly paths: string[] = [];
 
   private constructor(
@@ -63,9 +66,8 @@ export class Query {
   async addTable(name: string, items: Iterable<Item> | AsyncIterable<Item>): Promise<void> {
     const table = new StagedTable(name, this.call);
     for await (const item of items) await table.add(item);
-    const { paths, select } = table.finish();
-    this.paths.push(...paths);
-    this.selects.set(name, select);
+    this.paths.push(...table.finish());
+    this.tables.set(name, table);
   }
 
   async emitRows(): Promise<void> {
@@ -75,15 +77,17 @@ export class Query {
         set allowed_paths = [${[...this.paths, result].map(literal).join()}];
         set enable_external_access = false;
         set lock_configuration = true`);
+      await this.learnSpellings(result);
       await this.writeRows(result);
     } catch (thrown) {
       this.call.signal.throwIfAborted();
-      throw failureOf(thrown as Error, this.selects.has('other'));
+      if (thrown instanceof CapError) throw thrown;
+      throw failureOf(thrown as Error, this.tables.has('other'));
     }
     const splitter = new LineSplitter();
     for (const piece of fileItem(result).pieces()) {
       await emitPaced(this.call, splitter.push(piece), (row) =>
-        rawItem(withoutNonFinite(row.toString())),
+        rawItem(this.spellings.restore(withoutNonFinite(row.toString()))),
       );
     }
   }
@@ -103,10 +107,25 @@ export class Query {
     });
   }
 
+  private async learnSpellings(path: string): Promise<void> {
+    const tables = [...this.tables.values()];
+    if (tables.every((table) => table.numberColumns.every(({ type }) => type.keepsCells))) return;
+    const rowsOf = async <Row>(select: string): Promise<Row[]> => {
+      await this.copy(select, path);
+      const lines = readFileSync(path, 'utf8').split('\n').slice(0, -1);
+      return lines.map((line) => JSON.parse(line) as Row);
+    };
+    const [parsed] = await rowsOf<{ tree: SyntaxNode }>(
+      `select json_serialize_sql(${literal(this.text)}, skip_null := true, skip_empty := true) as tree`,
+    );
+    await this.spellings.learn(tables, new ColumnUses(parsed!.tree), rowsOf);
+  }
+
   /** A table of no records has unknown columns, so it is given those that the query asks for. */
   private async writeRows(path: string): Promise<void> {
     const guessed = new Map<string, string[]>();
-    for (const [name, select] of this.selects) {
+    for (const [name, table] of this.tables) {
+      const select = table.select();
       if (select === undefined) guessed.set(name, []);
       else await this.run(`create view ${name} as ${select}`);
     }
@@ -116,9 +135,7 @@ export class Query {
         await this.run(`create or replace view ${name} as select ${nulls || 'null'} limit 0`);
       }
       try {
-        return await this.run(
-          `copy (from (\n${this.text}\n)) to ${literal(path)} (format json, use_tmp_file false)`,
-        );
+        return await this.copy(this.text, path);
       } catch (thrown) {
         const [, column] = MISSING_COLUMN.exec((thrown as Error).message) ?? [];
         const lacking = [...guessed.values()].find((columns) => !columns.includes(column!));
@@ -126,6 +143,12 @@ export class Query {
         lacking.push(column);
       }
     }
+  }
+
+  private copy(select: string, path: string): Promise<void> {
+    return this.run(
+      `copy (from (\n${select}\n)) to ${literal(path)} (format json, use_tmp_file false)`,
+    );
   }
 
   private run(statements: string): Promise<void> {

@@ -6,9 +6,9 @@ import { type Call, CapError, encodeUtf8, type Item } from 'capdag/sdk';
 import { DECIMAL_HINT } from '../../common/local-number.js';
 import { quote } from '../../common/strings.js';
 import { CsvTable } from '../csv/table.js';
-import { Decoder } from '../decoder.js';
+import { Decoder } from '../../common/decoder.js';
 import { JsonSplitter } from '../json/splitter.js';
-import { Columns } from './columns.js';
+import { Columns, type SqlColumn } from './columns.js';
 import { type Part, selectOf, StagedFile } from './parts.js';
 import { PlainCsv } from './plain-csv.js';
 
@@ -38,15 +38,32 @@ export class StagedTable {
     return undefined;
   }
 
-  /** The files to be read, and a query for all their rows, unless there is no column. */
-  finish(): { paths: string[]; select: string | undefined } {
+  /** Returns the files to be read. */
+  finish(): string[] {
     const ambiguous = this.records.ambiguous ?? this.cells.ambiguous;
     if (ambiguous) {
       const cell = `${quote(ambiguous.cell)} in the field ${quote(ambiguous.name)}`;
       this.call.log('warn', `${cell} stays text, as its point may mark thousands; ${DECIMAL_HINT}`);
     }
     for (const { file } of this.parts) file.flush();
-    return { paths: this.parts.map(({ file }) => file.path), select: selectOf(this.parts) };
+    return this.parts.map(({ file }) => file.path);
+  }
+
+  /** The columns of its CSV files that are read as numbers. */
+  get numberColumns(): SqlColumn[] {
+    return this.cells.all.filter(({ type }) => type.kind === 'number' && type.sql() !== 'JSON');
+  }
+
+  /** A query for all its rows, unless there is no column. */
+  select(): string | undefined {
+    return selectOf(this.parts);
+  }
+
+  /** The same for the rows of its CSV files, as text. */
+  selectCells(): string | undefined {
+    const hasCells = (part: Part): boolean =>
+      part.format === 'json' ? part.columns.areCells : part.format === 'csv';
+    return selectOf(this.parts.filter(hasCells), true);
   }
 
   private async addFile(item: Item): Promise<void> {

@@ -1,7 +1,7 @@
 import { CapError, Utf8Decoder } from 'capdag/sdk';
 
-import { badArgument } from '../common/arguments.js';
-import { quote, withoutBom } from '../common/strings.js';
+import { badArgument } from './arguments.js';
+import { quote, withoutBom } from './strings.js';
 
 const MARKS = { efbbbf: 'utf-8', fffe: 'utf-16le', feff: 'utf-16be' };
 
