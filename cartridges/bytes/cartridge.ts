@@ -1,7 +1,15 @@
 import { open } from './open.js';
 import type { CartridgeSpec } from 'capdag/sdk';
 
-import { EXPANDS, IN_HOST, MEASURES, OWN_TIMING, PURE, withMetadata } from '../common/metadata.js';
+import {
+  EXPANDS,
+  IN_HOST,
+  MEASURES,
+  OWN_TIMING,
+  PURE,
+  withMetadata,
+  yielding,
+} from '../common/metadata.js';
 import { fetch } from './fetch.js';
 import { gunzip, gzip } from './gzip.js';
 import { sha256 } from './sha256.js';
@@ -14,7 +22,10 @@ export const cartridge: CartridgeSpec = {
     ...withMetadata({ ...IN_HOST, ...MEASURES }, { sha256 }),
     ...withMetadata(IN_HOST, { open }),
     ...withMetadata(PURE, { gzip }),
-    ...withMetadata({ ...PURE, ...EXPANDS }, { gunzip }),
-    ...withMetadata({ ...EXPANDS, ...OWN_TIMING }, { fetch }),
+    ...withMetadata({ ...PURE, ...EXPANDS }, { gunzip: yielding('plain', gunzip) }),
+    ...withMetadata(
+      { ...EXPANDS, ...OWN_TIMING },
+      { fetch: yielding('url method headers encoding', fetch) },
+    ),
   },
 };

@@ -2,6 +2,9 @@ import { pipeline, type Transform } from 'node:stream';
 
 import { cap, CapError } from 'capdag/sdk';
 
+import { peek } from './peek.js';
+
+const MAGIC = Buffer.of(0x1f, 0x8b);
 const OPTIONS = { chunkSize: 1 << 16 };
 const pieces = { type: 'bytes', streaming: true } as const;
 
@@ -28,11 +31,21 @@ export const gzip = cap<AsyncIterable<Buffer>>({
   },
 });
 
-export const gunzip = cap<AsyncIterable<Buffer>>({
+export const gunzip = cap<AsyncIterable<Buffer>, { plain: boolean }>({
   description: 'Decompresses gzip.',
   in: pieces,
   out: { type: 'bytes', sequence: false, streaming: true },
-  async *run(input) {
+  args: { plain: { default: false, description: 'Pass on an input that is not gzip, as it is.' } },
+  async *run(given, { plain }) {
+    const [start, whole] = await peek(given, MAGIC.length);
+    const input = whole as AsyncIterable<Buffer>;
+    if (!start.equals(MAGIC)) {
+      if (plain) return yield* input;
+      throw notGzip(
+        'it does not begin as gzip does',
+        'plain=true passes such an input on as it is',
+      );
+    }
     const { createGunzip } = process.getBuiltinModule('node:zlib');
     const [zlib, tracker] = [createGunzip(OPTIONS), new TrailingDataTracker(input)];
     try {
@@ -48,8 +61,11 @@ export const gunzip = cap<AsyncIterable<Buffer>>({
   },
 });
 
-function notGzip(problem: string): CapError {
-  return new CapError(`the input is not gzip, or is damaged: ${problem}`, { code: 'NOT_GZIP' });
+function notGzip(problem: string, hint?: string): CapError {
+  return new CapError(`the input is not gzip, or is damaged: ${problem}`, {
+    code: 'NOT_GZIP',
+    hint,
+  });
 }
 
 /** Tracks the offset of the last non-zero byte. It stays open when its reader stops. */

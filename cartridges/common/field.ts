@@ -75,8 +75,9 @@ export class Field {
   }
 
   private extraHint({ members }: JsonRecord): string {
-    const [, first = '', mark] = /^\.?([^.,[]+)([.,[])?/.exec(this.name) ?? [];
-    if (mark === ',' && members.has(first)) return '; this argument takes just one';
+    const [, first = '', mark] = /^(?:\.|\[")?([^.,["]+)"?([.,[])?/.exec(this.name) ?? [];
+    if (mark === ',' && members.has(first))
+      return '; this argument takes just one, and `sql` can group, add up or sort by several';
     const isWrapper = members.size === 1 && /^[[{]/.test([...members.values()].join());
     if (!isWrapper && !(mark && members.has(first))) return '';
     const parent = isWrapper ? [...members.keys()][0]! : first;

@@ -16,6 +16,11 @@ export const EXPANDS = { output_size: 'any' };
 /** The cap came after the first release, so a pinned or installed cap keeps the same name. */
 export const YIELDS = { yields_name: 'true' };
 
+/** These arguments came after the first release, so `--arg` with no step prefers another that has one. */
+export function yielding<Cap extends Caps[string]>(args: string, cap: Cap): Cap {
+  return { ...cap, metadata: { ...cap.metadata, yields_args: args } };
+}
+
 /** The result tells about the input and is not the input in another form, so `--to` skips the cap. */
 export const MEASURES = { converts: 'false' };
 

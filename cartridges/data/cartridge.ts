@@ -9,6 +9,7 @@ import {
   QUICK,
   reading,
   withMetadata,
+  yielding,
   YIELDS,
 } from '../common/metadata.js';
 import { timed } from '../common/pattern.js';
@@ -30,15 +31,18 @@ export const cartridge: CartridgeSpec = {
       ...withMetadata(
         { ...IN_HOST, ...HEARS_STOP },
         {
-          'csv-rows': reading('csv tsv', csvRows),
-          'json-rows': reading('json jsonl ndjson', jsonRows),
+          'csv-rows': reading('csv tsv', yielding('quote header columns decimal subheader totals', csvRows)),
+          'json-rows': reading('json jsonl ndjson', yielding('arrays', jsonRows)),
         },
       ),
       ...withMetadata(IN_HOST, { set, group }),
       ...withMetadata(QUICK, {
-        where: givingItems('picked', where),
+        where: givingItems('picked', yielding('invert', where)),
         pick: givingItems('one for one', pick),
-        ...withMetadata({ header: 'true' }, { 'to-csv': reading('records', toCsv) }),
+        ...withMetadata(
+          { header: 'true' },
+          { 'to-csv': reading('records', yielding('exact', toCsv)) },
+        ),
       }),
       ...withMetadata({ ...PURE, ...EXPANDS, ...YIELDS }, { grid }),
     }),

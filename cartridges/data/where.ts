@@ -8,6 +8,7 @@ import { patternCompiler } from '../common/pattern.js';
 import { recordsIn } from '../common/read-records.js';
 import type { RecordColumn } from '../common/record.js';
 import { quote } from '../common/strings.js';
+import { compareTimes, type IsoTime, isoTime } from './iso-time.js';
 import { RECORDS_IN, RECORDS_OUT } from './records.js';
 
 interface Conditions {
@@ -30,8 +31,8 @@ export const where = cap<Item, Conditions & { field: string; invert: boolean }>(
     equals: { suggested: true, description: 'It is this text, or this JSON number.' },
     matches: { description: 'This regular expression matches it.' },
     // Text, because a number argument is a double.
-    above: { description: 'It is a number greater than this.' },
-    below: { description: 'It is a number less than this.' },
+    above: { description: 'It is a number greater than this, or a later date.' },
+    below: { description: 'It is a number less than this, or an earlier date.' },
     invert: { default: false, description: 'Keep the other records instead.' },
   },
   start(args, call) {
@@ -93,8 +94,22 @@ function equalTo(wanted: string): Test {
 }
 
 function beyond(side: 'above' | 'below', bound: string, field: Field): Test {
-  if (!isNumber(bound)) throw badArgument(side, `must be a number, not ${quote(bound)}`);
-  const [compare, order] = [comparerTo(bound), side === 'above' ? 1 : -1];
+  const order = side === 'above' ? 1 : -1;
+  const time = isoTime(bound);
+  if (time)
+    return (cell) => cell.trim() !== '' && compareTimes(timeIn(cell, field), time) === order;
+  if (!isNumber(bound))
+    throw badArgument(side, `must be a number, or a date such as 2024-01-31, not ${quote(bound)}`);
+  const compare = comparerTo(bound);
   return (cell, column, row) =>
     cell.trim() !== '' && compare(field.numberIn(column, row, cell)) === order;
+}
+
+function timeIn(cell: string, { name }: Field): IsoTime {
+  const time = isoTime(cell);
+  if (time) return time;
+  throw new CapError(`${quote(cell)} in the field ${quote(name)} is not a date`, {
+    code: 'NOT_A_DATE',
+    hint: 'write it as 2024-01-31 or 2024-01-31T09:30:00Z; `sql` reads other forms with strptime',
+  });
 }

@@ -7,6 +7,7 @@ import {
   QUICK,
   reading,
   withMetadata,
+  yielding,
 } from '../common/metadata.js';
 import { timed } from '../common/pattern.js';
 import { lower, upper } from './case.js';
@@ -22,7 +23,13 @@ export const cartridge: CartridgeSpec = {
   version: '1.0.0',
   description: 'Splits, searches, changes and counts text.',
   caps: timed({
-    ...withMetadata(IN_HOST, { lines: reading('txt log', lines), words, upper, lower, join }),
+    ...withMetadata(IN_HOST, {
+      lines: reading('txt log', yielding('encoding', lines)),
+      words,
+      upper,
+      lower,
+      join,
+    }),
     ...withMetadata({ ...IN_HOST, ...MEASURES }, { tally }),
     ...withMetadata(QUICK, {
       grep: givingItems('picked', grep),

@@ -123,7 +123,8 @@ function takersOf(option: string, steps: readonly Step[]): Step[] {
   const open = (step: Step): string[] =>
     step.cap.args.filter((arg) => !binds(step, arg)).map(({ name }) => name);
   const takers = steps.filter((step) => open(step).includes(option));
-  if (takers.length > 0) return takers;
+  const older = takers.filter(({ cap }) => !cap.metadata.yields_args?.split(' ').includes(option));
+  if (takers.length > 0) return older.length > 0 ? older : takers;
   // The option may belong to a cap that was not loaded. If it is bound, the ledger reports that.
   const binder =
     steps.find(isUnseen) ?? steps.find(({ cap }) => cap.args.some(({ name }) => name === option));

@@ -25,7 +25,7 @@ export function notUtf8(bytes?: Buffer): CapError {
   const line = lines?.find((each) => each.includes('\ufffd'));
   const shown = line && !bytes!.includes(0) && preview(new Item(line));
   const message = `the input is not UTF-8 text${shown ? `: ${JSON.stringify(shown)}` : ''}`;
-  const hint = 'convert it first, for instance with iconv';
+  const hint = 'convert it first, with the `encoding` of `lines` or with iconv';
   return new CapError(message, { code: 'NOT_UTF8', hint });
 }
 

@@ -15,6 +15,9 @@ test('sha256 and gzip', (t) =>
     'a digest': ['noise -> sha256', digest(noise)],
     'a digest of nothing': ['empty -> sha256', digest('')],
     'there and back': ['z -> gunzip', noise],
+    'plain=true unpacks gzip': ['(z, plain=true) -> gunzip', noise],
+    'and passes on the rest': ['(noise, plain=true) -> gunzip', noise],
+    'even nothing': ['(empty, plain=true) -> gunzip', ''],
     'nothing there and back': ['hollow -> gunzip', ''],
   }));
 

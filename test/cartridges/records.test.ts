@@ -234,3 +234,15 @@ test('short numbers add up, compare and sort as long ones do', () => {
   fc.assert(property, { seed: 1, numRuns: 3000 });
   assert.deepEqual(['', '-', '.', '-.', '1.2.3', '1..', '1-'].filter(isNumber), []);
 });
+
+test('`where` compares dates and times', (t) => {
+  const times = ['2024-01-31', '2024-02-01 00:30+01', '2024-02-01T00:00:00.0001Z', ''];
+  const kept = (...places: number[]) => recordsOf(...places.map((at) => ({ at: times[at] })));
+  const inputs = { doc: kept(0, 1, 2, 3), bad: '{"at":"2024-02-30"}' };
+  return eachStep(t, inputs, 'doc -> json-rows -> r  bad -> json-rows -> b', {
+    'after a midnight': ['(r, field="at", above="2024-02-01") -> where', kept(2)],
+    'before it, in UTC': ['(r, field="at", below="2024-02-01") -> where', kept(0, 1)],
+    'in another zone': ['(r, field="at", below="2024-01-31T18:30:00-0500") -> where', kept(0)],
+    'no such day': ['(b, field="at", above="2024-01-01") -> where', /"2024-02-30" .* not a date/],
+  });
+});

@@ -27,6 +27,11 @@ test('the text caps', async (t) => {
       'log -> lines',
       linesOf('GET /a 200', 'get /b-c 404', '', 'PUT /😀'),
     ],
+    'lines decodes': ['(stray, encoding="latin1") -> lines', linesOf('ok', 'café x')],
+    'a BOM outranks its encoding': [
+      '(log, encoding="latin1") -> lines',
+      linesOf('GET /a 200', 'get /b-c 404', '', 'PUT /😀'),
+    ],
     'words drops a BOM and blanks': [
       'log -> words',
       linesOf('GET', '/a', '200', 'get', '/b-c', '404', 'PUT', '/😀'),
@@ -108,4 +113,11 @@ test('lowering piece by piece is lowering the whole', () => {
     assert.equal(lowered, pieces.join('').toLowerCase());
   });
   fc.assert(property, { seed: 1, numRuns: 3000 });
+});
+
+test('`--arg encoding` means `csv-rows`, even beside `lines`', async (t) => {
+  const stage = new Stage(t);
+  stage.write({ 'a.csv': latin1('k\né\n') });
+  const machine = 'doc -> lines -> l\nl -> join -> j\nj -> csv-rows -> r';
+  (await stage.run(machine, ['a.csv', '--arg', 'encoding=latin1'])).gave('{"k":"é"}\n');
 });
