@@ -31,14 +31,14 @@ export const gzip = cap<AsyncIterable<Buffer>>({
   },
 });
 
-export const gunzip = cap<AsyncIterable<Buffer>, { plain: boolean }>({
+export const gunzip = cap<AsyncIterable<Buffer, void>, { plain: boolean }>({
   description: 'Decompresses gzip.',
   in: pieces,
   out: { type: 'bytes', sequence: false, streaming: true },
   args: { plain: { default: false, description: 'Pass on an input that is not gzip, as it is.' } },
   async *run(given, { plain }) {
     const [start, whole] = await peek(given, MAGIC.length);
-    const input = whole as AsyncIterable<Buffer>;
+    const input = whole as AsyncIterable<Buffer, void>;
     if (!start.equals(MAGIC)) {
       if (plain) return yield* input;
       throw notGzip(

@@ -31,7 +31,10 @@ export const cartridge: CartridgeSpec = {
       ...withMetadata(
         { ...IN_HOST, ...HEARS_STOP },
         {
-          'csv-rows': reading('csv tsv', yielding('quote header columns decimal subheader totals', csvRows)),
+          'csv-rows': reading(
+            'csv tsv',
+            yielding('quote header columns decimal subheader totals', csvRows),
+          ),
           'json-rows': reading('json jsonl ndjson', yielding('arrays', jsonRows)),
         },
       ),
