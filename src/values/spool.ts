@@ -7,6 +7,7 @@ import { joinContents } from './join.js';
 import { type PlaceRanges, placesIn, rangesOf } from './places.js';
 import type { SpoolFolder } from './spool-folder.js';
 
+const LF = 10;
 const BLOCK_WEIGHT = 1 << 18;
 /** A lighter batch is not worth a block of its own. */
 const MIN_PACKED_WEIGHT = BLOCK_WEIGHT / 8;
@@ -33,7 +34,7 @@ interface SpoolBlock {
 /** A packed batch, which is written and read with no `Item` made. */
 interface PackedBlock {
   readonly bytes: number;
-  readonly count: number;
+  readonly starts: Uint32Array;
   readonly ranges: PlaceRanges;
   readonly source: Source | undefined;
 }
@@ -46,7 +47,7 @@ export class Spool {
   length = 0;
   readonly weight = 1024;
   readonly data: DiskFile;
-  /** False if `data` is not just the bytes of all items: some lie elsewhere, or are packed. */
+  /** False if some item's bytes are not in `data`. */
   selfContained = true;
   private readonly index: DiskFile;
   private indexSize = 0;
@@ -100,9 +101,9 @@ export class Spool {
       const block = v8().deserialize(this.index.read(at + 4, length)) as SpoolBlock | PackedBlock;
       at += 4 + length;
       if ('ranges' in block) {
-        const { bytes, count, ranges, source } = block;
-        const payload = this.data.read(offset, bytes);
-        yield ItemBatch.fromPayload({ payload, count })!.placed(placesIn(ranges), source);
+        const { bytes, starts, ranges, source } = block;
+        const body = withLineEnds(this.data.read(offset, bytes), starts);
+        yield ItemBatch.ofBytes({ body, starts }).placed(placesIn(ranges), source);
         offset += bytes;
         continue;
       }
@@ -121,10 +122,10 @@ export class Spool {
 
   private appendPacked(items: ItemBatch): void {
     this.flush();
-    this.selfContained = false;
-    const { payload, count } = items.asPayload();
-    const ranges = rangesOf(count, (at) => items.placeAt(at));
-    this.write(payload, { bytes: payload.length, count, ranges, source: items.sourceAt(0) });
+    const { body, starts } = items.asBytes();
+    const bytes = withoutLineEnds(body, starts);
+    const ranges = rangesOf(items.length, (at) => items.placeAt(at));
+    this.write(bytes, { bytes: bytes.length, starts, ranges, source: items.sourceAt(0) });
   }
 
   private write(bytes: Buffer, block: SpoolBlock | PackedBlock): void {
@@ -168,4 +169,23 @@ export class Spool {
     if (elsewhere === undefined) return undefined;
     return typeof elsewhere === 'number' ? this.held[elsewhere] : Stored.at(...elsewhere);
   }
+}
+
+/** The items of a packed body, end to end. Each moves down by one byte for every item before it. */
+function withoutLineEnds(body: Buffer, starts: Uint32Array): Buffer {
+  const [bytes, count, first] = [Buffer.from(body), starts.length - 1, starts[0]!];
+  for (let at = 1; at < count; at++)
+    bytes.copyWithin(starts[at]! - first - at, starts[at]! - first, starts[at + 1]! - first - 1);
+  return bytes.subarray(0, bytes.length - count);
+}
+
+function withLineEnds(bytes: Buffer, starts: Uint32Array): Buffer {
+  const [count, first] = [starts.length - 1, starts[0]!];
+  const body = Buffer.concat([bytes], bytes.length + count);
+  for (let at = count - 1; at >= 0; at--) {
+    const [start, end] = [starts[at]! - first, starts[at + 1]! - first - 1];
+    body.copyWithin(start, start - at, end - at);
+    body[end] = LF;
+  }
+  return body;
 }

@@ -71,7 +71,7 @@ test('packed batches stay packed in a spool, with their places and their source'
   const source = { path: 'a.log', stem: 'a' };
   const lines = ItemBatch.ofTexts(Array.from({ length: 1000 }, (_, at) => `é\n${at}`));
   const batches = [
-    lines.placed(7, undefined),
+    ItemBatch.ofBytes(lines.asBytes()).slice(7),
     ItemBatch.of([new Item('alone', [1, 2])]),
     lines.placed((at) => [at >> 8, at + (at >> 4)], source),
     lines.placed((at) => (at % 3 ? at : [0, 0, at]), source),
