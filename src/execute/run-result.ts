@@ -36,7 +36,7 @@ export async function runResult(
   const stream = streamOf(value);
   stream.holdBack?.(true);
   const delivery = new TerminalOutput(output, origin, stream, context.scope, (failure) =>
-    context.dropResult(output, failure.with({ input: batch.inputOf(row) })),
+    context.dropResult(output, failure.with({ input: batch.inputOf(row) ?? failure.input })),
   );
   const { writeOutput } = context.options;
   try {

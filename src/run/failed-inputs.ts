@@ -1,6 +1,6 @@
 import { Readable } from 'node:stream';
 
-import { isLiveSource } from '../caps/cap.js';
+import { isLiveSource, isPure } from '../caps/cap.js';
 import { usage } from '../events/failure.js';
 import {
   type BoundInput,
@@ -13,8 +13,9 @@ import {
 import { statIfExists } from '../io/paths.js';
 import type { ResultNaming } from '../io/results/naming.js';
 import { code } from '../notation/refuse.js';
+import { isBuiltIn } from '../plan/layout/chains.js';
 import { nodesFrom } from '../plan/layout/file-maps.js';
-import { nodesReadBy } from '../plan/machine.js';
+import { capTargets, nodesMadeBy, nodesReadBy, type Step } from '../plan/machine.js';
 import type { MachinePlan } from '../plan/plan.js';
 import { mapsOfSteps, passesItemsOn } from '../report/plan-walk.js';
 import type { ItemBatch } from '../values/item-batch.js';
@@ -86,7 +87,7 @@ export function failedFiles(
       'a step with `after` would start although only the failed items have been through the machine',
       RUN_ALL_RESUMED,
     );
-  if (!only.hasOwnFolder) refuseSummaries(plan, names);
+  refuseSummaries(only, plan, names);
   if (only.lines.length > 0 || only.stdin === 'paths') return inputs;
   const missing = new Set(failed);
   const rest = withoutRows(
@@ -100,22 +101,40 @@ export function failedFiles(
   return rest;
 }
 
-/** A total of a few items would pass for that of all. */
-function refuseSummaries(plan: MachinePlan, inputs: readonly string[]): void {
+/**
+ * A total of a few items would pass for that of all. A folder of its own makes it plain, but cannot
+ * take what a step with no output does.
+ */
+function refuseSummaries(only: FailedInputs, plan: MachinePlan, inputs: readonly string[]): void {
   const maps = mapsOfSteps(plan.root);
   const made = new Set(inputs.flatMap((input) => [...nodesFrom(plan, input)]));
-  const step = plan.machine.steps.find(
-    (each) =>
-      !maps.has(each) &&
-      each.cap.mainOutput &&
-      !passesItemsOn(each) &&
-      nodesReadBy(each).some((node) => made.has(node)),
+  const summaries = plan.machine.steps.filter(
+    (step) => !maps.has(step) && !takesItemsSingly(step) && readsAny(step, made),
   );
-  if (step)
-    throw usage(
-      `${code(step.alias)} in step ${step.name} works on all items together, and would get the failed items alone`,
-      `${RUN_ALL_RESUMED}. For a result of the failed items alone, give it a folder with -o`,
-    );
+  const summed = new Set(
+    summaries.flatMap(nodesMadeBy).flatMap((node) => [...nodesFrom(plan, node)]),
+  );
+  const sink = plan.machine.steps.find(
+    (step) => capTargets(step).length === 0 && (summaries.includes(step) || readsAny(step, summed)),
+  );
+  const step = sink ?? (only.hasOwnFolder ? undefined : summaries[0]);
+  if (step === undefined) return;
+  throw usage(
+    `${code(step.alias)} in step ${step.name} depends on all items, and would get the failed items alone`,
+    sink
+      ? RUN_ALL_RESUMED
+      : `${RUN_ALL_RESUMED}. For a result of the failed items alone, give it a folder with -o`,
+  );
+}
+
+/** Whether a step is known to treat each item as it would among any others, as `grep` does. */
+function takesItemsSingly(step: Step): boolean {
+  const { cap } = step;
+  return isBuiltIn(step) || (isPure(cap) && passesItemsOn(step) && cap.metadata.ends !== 'early');
+}
+
+function readsAny(step: Step, nodes: ReadonlySet<string>): boolean {
+  return nodesReadBy(step).some((node) => nodes.has(node));
 }
 
 /** A folder that could not be listed stands for the files that are below it now. */

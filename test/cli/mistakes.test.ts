@@ -141,3 +141,11 @@ test('a step that takes all the lines shows the one that is not UTF-8', async (t
   const run = await stage.run('l -> tally -> o', ['--lines', 'a.txt']);
   run.failed(1, 'not UTF-8 text: "caf\ufffd"');
 });
+
+test('a defect in the report ends the command', async (t) => {
+  const stage = new Stage(t);
+  stage.write({ 'defect.cjs': "process.uptime = () => { throw new Error('a defect'); };" });
+  const env = { NODE_OPTIONS: '--require ./defect.cjs' };
+  const { code, stderr } = await stage.run('a -> upper -> b', ['--input', 'a=x'], { env });
+  assert.deepEqual([code, stderr.includes('a defect')], [1, true]);
+});

@@ -32,7 +32,7 @@ describe('tables that go to one place have one header', { concurrency: 2 }, () =
   test('in a file, also where one of them lies on disk', async (t) => {
     const rows = `${'x'.repeat(999)},5\n`.repeat(5000);
     const stage = stageWith(t, { ...FILES, 'in/e.csv': HEADER + rows });
-    const machine = `${PER_FILE}  table -> collect -> tables`;
+    const machine = `${PER_FILE}  table -> collect -> all  (all, n=9) -> take -> tables`;
     (await stage.run(machine, ['in', ...named('all.csv')])).failed(0);
     assert.ok(stage.read('out/all.csv') === JOINED + rows);
   });
@@ -52,9 +52,10 @@ describe('tables that go to one place have one header', { concurrency: 2 }, () =
   });
 
   test('under --append, over runs and after a spreadsheet has saved the file', async (t) => {
-    const stage = stageWith(t, { ...FILES, 'out/all.csv': '\ufeff"k\n1",n\r\nz,0' });
+    const stage = stageWith(t, { ...FILES, 'out/all.csv': '\ufeff"k\n1","n"\r\nz,0' });
     (await stage.run(PER_FILE, ['in', ...named('all.csv', '--append')])).failed(0);
-    assert.equal(stage.read('out/all.csv'), '\ufeff"k\n1",n\r\nz,0\na,1\nc,3\nd,4\n');
+    (await stage.run(PER_FILE, ['in/a.csv', ...named('all.csv', '--append')])).failed(0);
+    assert.equal(stage.read('out/all.csv'), '\ufeff"k\n1","n"\r\nz,0\na,1\nc,3\nd,4\na,1\n');
   });
 
   test('under --watch --resume, and a file that follows a rotated one has it again', async (t) => {
@@ -76,6 +77,7 @@ describe('tables that go to one place have one header', { concurrency: 2 }, () =
     const stage = stageWith(t, { ...FILES, 'in/b.csv': 'n,k\n2,b\n', 'out/all.csv': 'x,y\n' });
     (await stage.run(PER_FILE, ['in'])).failed(1, 'other columns', 'in/b.csv', 'n,k', '`collect`');
     (await stage.run(PER_FILE, ['in', '--keep-going'])).gave(JOINED, 3);
+    (await stage.command(['rerun', '--failed'])).gave('n,k\n2,b\n');
     const appended = await stage.run(PER_FILE, ['in', ...named('all.csv', '--append')]);
     appended.failed(1, 'other columns than out/all.csv');
     assert.equal(stage.read('out/all.csv'), 'x,y\n');

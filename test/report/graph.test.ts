@@ -122,7 +122,7 @@ describe('check says how each step is served', { concurrency: 2 }, () => {
     const { stdout } = await stage.command(['check', 'm.machine', '--workers', '3']);
     assert.match(
       stdout,
-      /lines -> l\n.*\n.*\n +runs in a process, where it can be stopped\n +fused with g: one request in one process\n/,
+      /lines -> l\n.*\n +open to --arg: encoding\n.*\n +runs in a process, where it can be stopped\n +fused with g: one request in one process\n/,
     );
     assert.match(stdout, /fused with l\n +reads l live/);
     assert.match(

@@ -291,17 +291,19 @@ describe('rerun', { concurrency: 3 }, () => {
 
   test('nor is one printed, while items that are only passed on are', async (t) => {
     const stage = new Stage(t);
-    stage.write(FILES);
-    const rerun = async (rest) => {
+    stage.write({ 'capdag.toml': `${JOB}\n[commands.post]\nrun = ["cat"]\nout = "void"` });
+    const rerun = async (rest, ...flags) => {
       fs.rmSync(stage.path('fixed'), { force: true });
       const args = ['--lines', '--keep-going'];
       (await stage.run(`x -> job -> j  ${rest}`, args, piped('fine\nbad\n'))).failed(3);
       stage.write({ fixed: '' });
-      return stage.command(['rerun', '--failed']);
+      return stage.command(['rerun', '--failed', ...flags]);
     };
     const total = await rerun('j -> tally -> n');
     total.gave('', 2);
     total.failed(2, '`tally` in step n', '--resume');
+    (await rerun('(j, n=5) -> take -> t')).failed(2, '`take` in step t');
+    (await rerun('j -> count -> n  n -> post -> ()', '-o', 'rest')).failed(2, '`post` in step');
     (await rerun('(j, pattern="fine", invert=true) -> grep -> g')).failed(0, '1 item');
   });
 });

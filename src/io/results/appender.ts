@@ -60,8 +60,10 @@ export class Appender {
   ): Promise<void> {
     const { output } = delivery;
     const layout = isOneRecord(output) ? 'jsonl' : layoutOf(output);
-    // The lines of one input file stay together, and are added all or not at all.
-    const whole = output.perFile || output.inParts ? valueBuilder(false, this.folder) : undefined;
+    // The lines of one input file, or of one table, stay together, and are added all or not at all.
+    const isOneTable = output.hasHeader && !output.isSequence;
+    const whole =
+      output.perFile || output.inParts || isOneTable ? valueBuilder(false, this.folder) : undefined;
     const add = (pieces: Iterable<Buffer>): void => {
       if (!whole) return appendTo(path, (write) => write(pieces));
       for (const piece of pieces) whole.add(ItemBatch.of([new Item(piece)]));
@@ -142,7 +144,7 @@ export class Appender {
     const result = [output.name, ...origin.address.slice(1), ...part].join(' ');
     try {
       if (file !== undefined && this.log?.has(file, result)) return;
-      const added = new JoinedTable(path).add(delivery, ItemBatch.of([text]));
+      const added = new JoinedTable(path).addWhole(delivery, ItemBatch.of([text]));
       appendTo(path, (write, offset) => {
         const append = (): void => write(encode(added));
         if (file === undefined || !this.log) return append();

@@ -29,8 +29,8 @@ export function isAppendable(output: PlannedOutput): boolean {
   const { type } = output;
   const layout = layoutOf(output);
   if (layout !== 'value') return layout !== 'items';
-  // By default one record is a `.json` file, which can hold no second.
-  if (isOneRecord(output)) return output.naming !== undefined;
+  // By default one record or one table is a whole `.json` or `.csv` file.
+  if (isOneRecord(output) || output.hasHeader) return output.naming !== undefined;
   return isText(type) && /^(txt|text|log|md|jsonl|ndjson)$/.test(extensionOf(type));
 }
 

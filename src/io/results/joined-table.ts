@@ -18,10 +18,14 @@ export class JoinedTable {
   /** `appendedTo` is a file that may have the header already. */
   constructor(private readonly appendedTo?: string) {}
 
-  /** What to write of these items, which is all of them unless they are tables. They stay the caller's. */
+  /** What to write of a batch that was read from the delivery. Its items stay the caller's. */
   add(delivery: TerminalOutput, items: ItemBatch): ItemBatch {
-    const { output } = delivery;
-    if (!output.isSequence || !output.hasHeader) return items;
+    return delivery.output.isSequence ? this.addWhole(delivery, items) : items;
+  }
+
+  /** The same for whole values, which are changed only if they are tables. */
+  addWhole(delivery: TerminalOutput, items: ItemBatch): ItemBatch {
+    if (!delivery.output.hasHeader) return items;
     if (this.appendedTo !== undefined && statIfExists(this.appendedTo)?.size)
       this.columns ??= columnsIn(headerOf(new Item(Stored.at(onDisk(this.appendedTo)))));
     return ItemBatch.of(items.items.flatMap((table) => this.rowsOf(delivery, table) ?? []));
@@ -34,6 +38,7 @@ export class JoinedTable {
     if (columns === this.columns) return after(header.length, table);
     if (this.columns === undefined) return ((this.columns = columns), table);
     const { output, origin } = delivery;
+    const path = (table.source ?? origin.source ?? origin.file)?.path;
     const others = this.appendedTo ?? 'the first';
     delivery.drop(
       new Failure({
@@ -42,7 +47,8 @@ export class JoinedTable {
         message: `a table of ${code(output.name)} has other columns than ${others}, so they cannot be one table`,
         context: [`it has ${columns}`, `${others} has ${this.columns}`],
         hint: 'for one table with all the columns, put `collect` before the step that writes them, or give each table a file with -o and {stem} or {index} in --name',
-        source: (table.source ?? origin.source ?? origin.file)?.path,
+        source: path,
+        input: path === undefined ? undefined : { path },
       }),
     );
     return undefined;
@@ -64,9 +70,12 @@ function headerOf(table: Item): Buffer {
   return Buffer.concat(pieces);
 }
 
-/** Without the BOM and the CR that a spreadsheet may have saved it with. */
+/** Without the BOM, the CR and the needless quotes that another program may have saved it with. */
 function columnsIn(header: Buffer): string {
-  return new TextDecoder().decode(header).replace(/\r?\n$/, '');
+  return new TextDecoder()
+    .decode(header)
+    .replace(/\r?\n$/, '')
+    .replace(/(?<=^|,)"([^",\n]*)"(?=,|$)/g, '$1');
 }
 
 function after(bytes: number, { content }: Item): Item | undefined {

@@ -1,8 +1,7 @@
-import type { Cap } from '../../caps/cap.js';
 import { MediaUrn } from '../../caps/media-urn.js';
 import { suitsLines } from '../../caps/shorthand.js';
 import { usage } from '../../events/failure.js';
-import { type Machine, nodesMadeBy } from '../machine.js';
+import { type Machine, nodesMadeBy, type Step } from '../machine.js';
 import type {
   NameParts,
   OutputNaming,
@@ -11,6 +10,7 @@ import type {
   Read,
   ResultUnit,
 } from '../plan.js';
+import { isBuiltIn } from './chains.js';
 import { Lineage } from './lineage.js';
 import { mainNode, ScopeDraft, ScopeTree } from './scope-tree.js';
 import { SourcePlanner } from './sources.js';
@@ -40,16 +40,14 @@ export function resultOf(name: string, context: ResultContext, options: PlanOpti
     nameReads.length === 0 &&
     options.inParts?.has(lineage.filesOf(map) ?? '') === true;
   const read = inParts ? tree.read(original, map) : tree.read(name, scope);
-  const metadataOf = (node: string): Cap['metadata'] | undefined =>
-    machine.steps.find((step) => nodesMadeBy(step).includes(node))?.cap.metadata;
   const output: PlannedOutput = {
     name,
     type: machine.nodes.get(name)?.type ?? MediaUrn.TOP,
     isSequence: tree.isSequence(name, scope.depth),
     perFile: scope !== tree.root,
     ...(inParts && { inParts }),
-    keepsFormat: metadataOf(name)?.out_format === 'same',
-    hasHeader: metadataOf(original)?.header === 'true',
+    keepsFormat: makerOf(name, machine)?.cap.metadata.out_format === 'same',
+    hasHeader: hasHeader(name, machine),
     asPrinted: options.asPrinted === true,
     naming: named?.naming,
     input: files ?? lineage.inputOf(name),
@@ -156,4 +154,26 @@ function sourceInputOf(node: string, context: ResultContext): string | undefined
   if (fileInputs.has(iterated)) return iterated;
   const isOneForEach = tree.home(iterated).depth === 1 && !tree.isSequence(iterated, 1);
   return isOneForEach ? sourceInputOf(iterated, context) : undefined;
+}
+
+function makerOf(node: string, { steps }: Machine): Step | undefined {
+  return steps.find((step) => nodesMadeBy(step).includes(node));
+}
+
+/** Whether all values of a node are tables with a header, which other steps may have passed on. */
+function hasHeader(output: string, machine: Machine): boolean {
+  const nodes = new Set([output]);
+  for (const node of nodes) {
+    const step = makerOf(node, machine);
+    const target = step?.targets.find((each) => each.node === node);
+    if (!step || target?.output !== step.cap.mainOutput) return false;
+    const { mainArg, metadata } = step.cap;
+    if (metadata.header === 'true') continue;
+    if (!isBuiltIn(step) && metadata.items !== 'picked') return false;
+    for (const member of step.bindings.find(({ arg }) => arg === mainArg)?.members ?? []) {
+      if (member.kind !== 'node') return false;
+      nodes.add(member.node);
+    }
+  }
+  return true;
 }
