@@ -109,18 +109,23 @@ function addRecord(facts: RunFacts): void {
 
 /*
  * A starter that is killed leaves a record, and perhaps a process that is still loading. `begin` and
- * `callOff` each add their own fact before they read the other's, so they cannot both succeed.
+ * `cancelIfNotBegun` each add their own fact before they read the other's, so they cannot both succeed.
  */
 
 /** The first thing that a detached process does. It must do nothing else if this gives false. */
 export function begin(id: string): boolean {
   // Even after a power cut, a run that has begun must not read as one that has not.
   addFacts(id, { has_begun: true, pid: process.pid }, { flush: true });
-  return !readRun(id)?.is_called_off;
+  if (!readRun(id)?.is_called_off) return true;
+  // The other side may have read the fact above and given way too. Its next look finds this one.
+  addFacts(id, { has_begun: false });
+  return false;
 }
 
 /** Whether the run has done nothing, and now never will. Safe to call more than once. */
-export function callOff(run: Pick<RunFacts, 'id' | 'folder' | 'stdout' | 'has_begun'>): boolean {
+export function cancelIfNotBegun(
+  run: Pick<RunFacts, 'id' | 'folder' | 'stdout' | 'has_begun'>,
+): boolean {
   if (run.has_begun !== false) return false;
   addFacts(run.id, { is_called_off: true });
   if (readRun(run.id)?.has_begun !== false) return false;

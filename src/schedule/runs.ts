@@ -2,7 +2,7 @@ import { hostname } from 'node:os';
 
 import type { Clock } from '../async/clock.js';
 import type { Outcome } from '../events/events.js';
-import { callOff, type DetachedRun, startDetached } from '../run/detached.js';
+import { cancelIfNotBegun, type DetachedRun, startDetached } from '../run/detached.js';
 import { HEARTBEAT_MS } from '../run/history/format.js';
 import { readRun } from '../run/history/reader.js';
 import { isRunning } from '../values/spool-folder.js';
@@ -59,7 +59,7 @@ export class RecordedRuns implements Runs {
       this.lostSince.delete(id);
       return run.outcome === 'running' ? undefined : { outcome: run.outcome, exit: run.exit };
     }
-    if (run && callOff(run)) return { outcome: 'lost', hasNotBegun: true };
+    if (run && cancelIfNotBegun(run)) return { outcome: 'lost', hasNotBegun: true };
     // After a suspend or a jump of the clock, a run reads as lost until its next heartbeat.
     const mayBeAlive = run && (run.host !== hostname() || isRunning(run.pid));
     const since = this.lostSince.get(id) ?? this.clock.now();

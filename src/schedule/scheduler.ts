@@ -134,7 +134,7 @@ export class Scheduler {
       for (const schedule of this.file.schedules.values()) {
         const turn = stateOf(state, schedule.name).turns.find(({ request }) => request?.id === id);
         if (turn === undefined) continue;
-        this.turnsOf(schedule, state, this.time(), lines).callOff(turn);
+        this.turnsOf(schedule, state, this.time(), lines).cancel(turn);
         return turn.run?.id;
       }
     });

@@ -97,7 +97,7 @@ export class Turns {
   }
 
   /** Rules out any further attempt. A turn that has no run ends at once. */
-  callOff(turn: Turn): void {
+  cancel(turn: Turn): void {
     const { run, failed } = turn;
     if (run) turn.isLastAttempt = true;
     else if (failed) this.end(turn, failed, `the retry of run ${failed.run} is called off`);
@@ -135,7 +135,7 @@ export class Turns {
 
   private dropWaiting(): void {
     for (const turn of this.state.turns.filter(({ run, request }) => !run && !request)) {
-      this.callOff(turn);
+      this.cancel(turn);
       const line = `dropped the turn of ${this.schedule.timing.shown(turn.at)}, as it is paused`;
       if (!turn.failed) this.pass(turn.at, 'skipped', line);
     }

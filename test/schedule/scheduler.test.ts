@@ -7,6 +7,7 @@ import fc from 'fast-check';
 
 import { historyFolder } from '../../src/io/home.js';
 import { projectStateFolder } from '../../src/project/state-folder.js';
+import { begin } from '../../src/run/detached.js';
 import { addFacts, firstFacts } from '../../src/run/history/facts.js';
 import { FACTS_FILE } from '../../src/run/history/format.js';
 import { standingOf } from '../../src/schedule/overview.js';
@@ -300,6 +301,17 @@ describe('overlap and retries', () => {
       await clock.advance(MINUTE);
     }
     assert.equal(runs.endingOf('a-a')?.outcome, 'lost');
+  });
+
+  it('knows that a run never began, if its process gave way to a cancellation', (t) => {
+    new VirtualProject(t, START, HOURLY);
+    const folder = join(historyFolder(), 'a-a');
+    mkdirSync(folder, { recursive: true });
+    addFacts('a-a', { ...firstFacts('a-a'), has_begun: false, is_called_off: true });
+    assert.equal(begin('a-a'), false);
+    utimesSync(join(folder, FACTS_FILE), new Date(), new Date(Date.now() - HOUR));
+    const ending = new RecordedRuns(new ManualClock()).endingOf('a-a');
+    assert.deepEqual(ending, { outcome: 'lost', hasNotBegun: true });
   });
 
   it('bounds the queue and the state', (t) => {
