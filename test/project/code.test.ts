@@ -67,6 +67,12 @@ describe('the code behind a cap', () => {
       [['bash', '-e', '{input}'], 't/case.txt', ['lib.sh']],
       [['sh', '-c', 'bash "${1}"', 'sh', '{source.path}'], 't/case.txt', ['lib.sh']],
       [['sh', '-c', 'zcat "${1}"', 'sh', '{source.path}'], 't/case.txt', []],
+      [['bash', '-euo', 'pipefail'], 't/case.txt', ['lib.sh']],
+      [['bash', '-o', 'pipefail', '{input}'], 't/case.txt', ['lib.sh']],
+      [['bash', '-s', '--', 'foo'], 't/case.txt', ['lib.sh']],
+      [['bash', '-s', '{source.stem}'], 't/case.txt', ['lib.sh']],
+      [['sh', '-c', 'python3 - foo | sort'], 't/test_a.py', python],
+      [['sh', '-c', 'sort'], 't/case.txt', []],
       [['python3', '{source.dir}/main.py'], 't/case.txt', ['t/main.py']],
     ]) {
       const { ofInputFile } = await new CommandCode({ ...definition, run }).with({});

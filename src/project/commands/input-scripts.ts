@@ -23,7 +23,7 @@ const READS_BYTES =
   /^(cat|wc|head|tail|[ef]?grep|rg|sed|cut|tr|sort|uniq|diff|cmp|cp|file|stat|ls|echo|basename|base64|gzip|xz|zstd|(md5|sha\d*|b2|ck)sum)$/;
 /** A word, its options, and the input file or the shell's parameter that holds it. */
 const BEFORE_FILE =
-  /([^\s;&|(]+)(?: -(?!\w*c )\S*)* "?(?:\{(?:input|source\.(?:path|name))\}|\$\{?(?:capdag_)?\d)/;
+  /([^\s;&|(]+)(?: -\w*[oO] [a-z]+| -(?!\w*c )\S*)* "?(?:\{(?:input|source\.(?:path|name))\}|\$\{?(?:capdag_)?\d)/;
 const SCANS_REMEMBERED = 10_000;
 
 /** What one script refers to by itself. */
@@ -60,8 +60,16 @@ export class InputScripts {
     const { run } = definition;
     const line = new CommandLine(definition);
     const getsPath = line.uses('input') || line.fieldsOf('source').length > 0;
-    const stdinLanguage = getsPath ? undefined : lastInterpreter(run);
-    if (READS_BYTES.test(basename(run[0])) || !(getsPath || stdinLanguage)) return undefined;
+    // Any interpreter may run what comes on stdin, even one that is given other code as well.
+    const hasInterpreter = run
+      .flatMap((word) => word.split(/[\s;&|()'"`]/))
+      .some(languageOfInterpreter);
+    if (READS_BYTES.test(basename(run[0])) || !(getsPath || hasInterpreter)) return undefined;
+    // The words after `-` or a shell's `-s` are arguments of the script on stdin.
+    const end = run.findIndex((word) => /^-([aeux]*s[aeux]*)?$/.test(word));
+    const stdinLanguage =
+      (end < 0 ? undefined : lastInterpreter(run.slice(0, end))) ??
+      (getsPath ? undefined : lastInterpreter(run));
     return new InputScripts(run, stdinLanguage, project, cwd);
   }
 
@@ -123,7 +131,10 @@ export class InputScripts {
   }
 }
 
-/** The language of an interpreter that only options follow. */
+/** The language of an interpreter that only options follow, such as `-e` or `-o pipefail`. */
 function lastInterpreter(words: readonly string[]): Language | undefined {
-  return languageOfInterpreter(words.findLast((word) => !word.startsWith('-')) ?? '');
+  const isOption = (word: string, at: number): boolean =>
+    word.startsWith('-') ||
+    (/^-([a-z]*o|[WX])$/.test(words[at - 1] ?? '') && !languageOfInterpreter(word));
+  return languageOfInterpreter(words.findLast((word, at) => !isOption(word, at)) ?? '');
 }
