@@ -49,7 +49,7 @@ export interface FailureFacts {
   /** @internal It is for running the item again, and is never shown. */
   readonly input?: FailedInput | undefined;
   /** An earlier step, whose stored result has led to the failed step's input. */
-  readonly reused?: string | undefined;
+  readonly reused?: { readonly step: string; readonly canRerunFailed: boolean } | undefined;
   /** The failure hit several items at once, and any of them may be at fault. */
   readonly shared?: boolean;
   /** Further errors that the same check found, each with a cause of its own. */
@@ -73,7 +73,7 @@ export class Failure extends Error implements FailureFacts {
   readonly source: string | undefined;
   /** @internal */
   readonly input: FailedInput | undefined;
-  readonly reused: string | undefined;
+  readonly reused: FailureFacts['reused'];
   readonly shared: boolean;
   readonly others: readonly Failure[];
 

@@ -49,6 +49,8 @@ export interface ExecuteOptions {
    * cartridge can take it.
    */
   readonly expectsUpdates?: boolean;
+  /** A failure may suggest `rerun --failed`. */
+  readonly canRerunFailed?: boolean | undefined;
   readonly onEvent?: Emit;
   /** While it gives a promise, events are piling up, and maps start no more rows. */
   readonly eventBacklog?: () => Promise<void> | undefined;

@@ -40,11 +40,15 @@ export class Policies {
     const attempt = (this.attempts.get(row) ?? 0) + 1;
     const mayRetry = attempt <= policy.retry && !isLate && isRetryable(cause);
     const waitsTooLong = mayRetry && (cause.retryAfter ?? 0) > MAX_HOLD_SECONDS;
+    const reused = this.reusedBefore(meter.step, row);
     const failure = batch.locate(
       row,
       (waitsTooLong ? notWaitedFor(cause) : cause).with({
         step: name,
-        reused: this.reusedBefore(meter.step, row)?.name,
+        reused: reused && {
+          step: reused.name,
+          canRerunFailed: context.options.canRerunFailed === true,
+        },
       }),
     );
     const about = { ...meter.identity, ...batch.whereIs(row), failure };

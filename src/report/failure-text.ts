@@ -30,8 +30,11 @@ export function describeFailure(failure: Failure, lead = 'error'): string[] {
 /** A stored result that is wrong would make its item fail in every run. */
 export function redoHint({ reused }: Failure): string[] {
   if (reused === undefined) return [];
-  const command = `capdag rerun --failed --redo ${quoted(reused)}`;
-  return [`hint: the result of step ${reused} was reused; if it is at fault, run \`${command}\``];
+  const flag = `--redo ${quoted(reused.step)}`;
+  const remedy = reused.canRerunFailed
+    ? `run \`capdag rerun --failed ${flag}\``
+    : `add \`${flag}\`, which does that step again for all items`;
+  return [`hint: the result of step ${reused.step} was reused; if it is at fault, ${remedy}`];
 }
 
 /** As in "step thumb, item 3 (photos/a.png)". */

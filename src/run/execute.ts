@@ -21,7 +21,7 @@ import { changed, isWhole } from '../values/value.js';
 import { ArrivingFiles } from './arriving-files.js';
 import { staleCaptures } from './captures.js';
 import { readControl } from './control.js';
-import { failedLines } from './failed-inputs.js';
+import { failedLines, suitsRerunFailed } from './failed-inputs.js';
 import { hasFeed, type Prepared, type PrepareOptions } from './prepare.js';
 import { sourceOptions } from './sources.js';
 import type { Supervisor } from './supervisor.js';
@@ -139,6 +139,7 @@ export async function execute(
     maxFailures: spec.maxFailures,
     ...arriving.options,
     openDevice: devices && ((device) => new devices.DeviceFeed(device, host.reaper)),
+    canRerunFailed: resume && supervisor.history && suitsRerunFailed(prepared),
     expectsUpdates: control !== undefined,
     onEvent(event) {
       if (event.type === 'dropped' || event.type === 'tolerated')

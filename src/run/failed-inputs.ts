@@ -16,10 +16,11 @@ import { code } from '../notation/refuse.js';
 import { isBuiltIn } from '../plan/layout/chains.js';
 import { nodesFrom } from '../plan/layout/file-maps.js';
 import { capTargets, nodesMadeBy, nodesReadBy, type Step } from '../plan/machine.js';
-import type { MachinePlan } from '../plan/plan.js';
+import type { MachinePlan, PlannedOutput } from '../plan/plan.js';
 import { mapsOfSteps, passesItemsOn } from '../report/plan-walk.js';
 import type { ItemBatch } from '../values/item-batch.js';
 import type { RunFacts, StoredEvent } from './history/format.js';
+import type { Prepared } from './prepare.js';
 
 /** The part of its input that a run under `rerun --failed` takes. */
 export interface FailedInputs {
@@ -55,10 +56,7 @@ export function failedFiles(
   plan: MachinePlan,
 ): readonly BoundInput[] {
   const sequences = inputs.filter(({ shape }) => shape.sequence);
-  if (
-    plan.machine.steps.some(({ cap }) => isLiveSource(cap)) ||
-    inputs.some(({ shape }) => shape.reference)
-  )
+  if (hasOwnFeed(plan, inputs))
     throw usage('the machine has a feed of its own, which would begin again', RUN_ALL);
   if (inputs.length > 0 && inputs.every(onlyFile) && sequences.length === 0) return inputs;
   if (inputs.some(isWatched))
@@ -101,16 +99,44 @@ export function failedFiles(
   return rest;
 }
 
+/** Whether `rerun --failed` can be suggested. If in doubt, it cannot. */
+export function suitsRerunFailed({ plan, inputs, spec, naming, toFiles }: Prepared): boolean {
+  if (spec.watch || spec.append || inputs.length === 0 || hasOwnFeed(plan, inputs)) return false;
+  const [first, other] = inputs.filter(({ shape }) => shape.sequence);
+  if (first === undefined) return inputs.every(onlyFile);
+  return (
+    other === undefined &&
+    plan.machine.steps.every(({ after }) => after.length === 0) &&
+    summariesOf(plan, [first.name]).length === 0 &&
+    (!toFiles || plan.outputs.every((output) => isOfOneFile(output, naming)))
+  );
+}
+
+function hasOwnFeed({ machine }: MachinePlan, inputs: readonly BoundInput[]): boolean {
+  return (
+    machine.steps.some(({ cap }) => isLiveSource(cap)) ||
+    inputs.some(({ shape }) => shape.reference)
+  );
+}
+
+function isOfOneFile(output: PlannedOutput, naming: ResultNaming): boolean {
+  return output.perFile && !naming.templates.get(output.name)?.parts.hasIndex;
+}
+
+function summariesOf(plan: MachinePlan, inputs: readonly string[]): Step[] {
+  const maps = mapsOfSteps(plan.root);
+  const made = new Set(inputs.flatMap((input) => [...nodesFrom(plan, input)]));
+  return plan.machine.steps.filter(
+    (step) => !maps.has(step) && !takesItemsSingly(step) && readsAny(step, made),
+  );
+}
+
 /**
  * A total of a few items would pass for that of all. A folder of its own makes it plain, but cannot
  * take what a step with no output does.
  */
 function refuseSummaries(only: FailedInputs, plan: MachinePlan, inputs: readonly string[]): void {
-  const maps = mapsOfSteps(plan.root);
-  const made = new Set(inputs.flatMap((input) => [...nodesFrom(plan, input)]));
-  const summaries = plan.machine.steps.filter(
-    (step) => !maps.has(step) && !takesItemsSingly(step) && readsAny(step, made),
-  );
+  const summaries = summariesOf(plan, inputs);
   const summed = new Set(
     summaries.flatMap(nodesMadeBy).flatMap((node) => [...nodesFrom(plan, node)]),
   );
@@ -168,9 +194,8 @@ export function failedLines({ lines }: FailedInputs): (items: ItemBatch) => Item
 export function refusePartialResults(plan: MachinePlan, naming: ResultNaming): void {
   const hint = 'give these results a folder of their own with -o, or leave out --failed';
   for (const output of plan.outputs) {
-    const isOwn = output.perFile && !naming.templates.get(output.name)?.parts.hasIndex;
     const path = naming.isFixed(output) ? naming.pathOf(output) : naming.folder;
-    if (!isOwn && statIfExists(path))
+    if (!isOfOneFile(output, naming) && statIfExists(path))
       throw usage(
         `${code(output.name)} would be made from the failed items alone, and ${path} is from all`,
         hint,
