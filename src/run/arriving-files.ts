@@ -13,6 +13,7 @@ import type { ReadOptions } from '../io/inputs/open.js';
 import { noPartner } from '../io/inputs/pairing.js';
 import { FilesUnderWay } from '../io/inputs/under-way.js';
 import type { Journal } from '../io/watch/journal.js';
+import type { Repeats } from '../io/watch/watcher.js';
 import { fileMapOf } from '../plan/layout/file-maps.js';
 import { nodesReadBy } from '../plan/machine.js';
 import type { MachinePlan, MapUnit } from '../plan/plan.js';
@@ -25,8 +26,7 @@ const FILES_UNDER_WAY = 64;
 /** Connects the inputs' files with the executor: those that are left out, and those whose turn ends. */
 export class ArrivingFiles {
   private readonly onFileEnd = new Map<MapUnit, (file: Source, hasSucceeded: boolean) => void>();
-  /** The watched files under way of which an item has been dropped. */
-  private readonly incomplete = new Set<string>();
+  private readonly underWay: FilesUnderWay[] = [];
   private readonly unreadable = new Set<string>();
   private count: ((failure: Failure, input: string) => void) | undefined;
 
@@ -53,33 +53,30 @@ export class ArrivingFiles {
     return { onFileEnd: this.onFileEnd, onDropsCounted };
   }
 
-  /** A file that has lost an item is not done, so the next start takes it again. */
   noteDropped({ input }: Failure): void {
-    if (this.journal && input && 'path' in input && isSafeToRepeat(this.prepared))
-      this.incomplete.add(input.path);
+    if (input && 'path' in input)
+      for (const each of this.underWay) each.noteDroppedItem(input.path);
   }
 
   /** What is needed to read an input whose files come during the run. */
   optionsFor(
     input: BoundInput,
-  ): Pick<ReadOptions, 'underWay' | 'journal' | 'appends' | 'drop' | 'onUnreadable'> {
+  ): Pick<ReadOptions, 'underWay' | 'journal' | 'repeats' | 'drop' | 'onUnreadable'> {
     const { plan, spec } = this.prepared;
     if (!isWatched(input) && !input.parts.some(({ kind }) => kind === 'list')) return {};
     const journal = isWatched(input) ? this.journal : undefined;
     // Leaving a file out would shift the pairs of a zip.
     const drop = spec.keepGoing && !hasZip(plan) ? this.drop.bind(this, input.name) : undefined;
     const onUnreadable = this.leaveOutFolder.bind(this);
-    const appends = spec.append === true;
+    const repeats = repeatedBy(this.prepared);
     const map = fileMapOf(plan, input.name);
-    if (map === undefined || map.sources.length > 1) return { appends, drop, onUnreadable };
+    if (map === undefined || map.sources.length > 1) return { repeats, drop, onUnreadable };
     const underWay = new FilesUnderWay(
       Math.max(FILES_UNDER_WAY, 2 * (spec.jobs ?? 0), 2 * maxWorkersIn(plan.root)),
     );
-    this.onFileEnd.set(map, ({ path }, hasSucceeded) => {
-      const isComplete = !this.incomplete.delete(path);
-      underWay.end(path, hasSucceeded && isComplete);
-    });
-    return { underWay, journal, appends, drop, onUnreadable };
+    this.underWay.push(underWay);
+    this.onFileEnd.set(map, ({ path }, hasSucceeded) => underWay.end(path, hasSucceeded));
+    return { underWay, journal, repeats, drop, onUnreadable };
   }
 
   /** Without `keepGoing`, only a watched folder gets here, whose later listings may succeed. */
@@ -116,8 +113,11 @@ function hasSearched({ parts }: BoundInput, folder: string): boolean {
     .some(({ folders }) => folders.some(({ root }) => folder.startsWith(root)));
 }
 
-/** Whether a file can be taken again without repeating the lines or the effects of its other items. */
-function isSafeToRepeat({ plan, spec, toFiles }: Prepared): boolean {
+function repeatedBy({ plan, spec, toFiles }: Prepared): Repeats {
   const alwaysRun = [...(plan.notResumable?.values() ?? [])];
-  return toFiles && !spec.append && alwaysRun.every((why) => why === 'built in' || why === 'quick');
+  return {
+    appended: spec.append === true,
+    printed: !toFiles,
+    effects: !spec.resume || alwaysRun.some((why) => why !== 'built in' && why !== 'quick'),
+  };
 }

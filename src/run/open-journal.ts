@@ -27,7 +27,14 @@ export async function openJournal(prepared: Prepared, supervisor: Supervisor): P
     throw new Failure({ kind: 'ResultNameClash', message, hint: 'stop that one first' });
   }
   supervisor.atEnd(unlock);
-  return new Journal(path);
+  const journal = new Journal(path);
+  const { redo, append } = prepared.spec;
+  if (redo?.length && append) {
+    const message =
+      '--redo leaves out the files that are done, since --append has added their lines';
+    supervisor.emit({ type: 'note', message });
+  } else if (redo?.length) journal.forgetDone();
+  return journal;
 }
 
 /** The text of a machine's file is left out: an edit must not add the lines of every old file again. */

@@ -195,7 +195,7 @@ export async function prepare(
     refusePartialResults(plan, naming);
   if (only && onlyAdds) refuseRepeatedLines(plan);
   const upToDate =
-    spec.skipExisting && all.length === machine.inputs.length
+    spec.skipExisting && !spec.redo?.length && all.length === machine.inputs.length
       ? new UpToDate(plan, wanted, naming)
       : undefined;
   const inputs = upToDate?.remaining() ?? wanted;

@@ -101,6 +101,23 @@ test('--redo replaces stored results: all of a step, or under rerun those of the
   (await run()).gave('a\nb\nc\n');
   assert.equal(stage.read('asked'), 'b\n');
   (await run(['--redo', 'get'], { PAGE_a: 'new' })).gave('new\nb\nc\n');
+
+  stage.write({ 'in/x.txt': 'x\n', 'in/y.txt': 'y\n' });
+  const args = ['in', '--resume', '--keep-going'];
+  const summed = (more = [], env = {}) =>
+    stage.run(
+      'd -> get -> g  g -> use -> u  u -> collect -> all  all -> count -> n',
+      [...args, ...more],
+      { env },
+    );
+  await summed([], { PAGE_x: 'closed' });
+  (await summed()).failed(3, 'add `--redo g`');
+  (await summed(['--redo', 'g'])).gave('2');
+
+  args.push('-o', 'out', '--skip-existing');
+  await stage.run('d -> get -> g', args);
+  await stage.run('d -> get -> g', [...args, '--redo', 'g'], { env: { PAGE_x: 'new' } });
+  assert.deepEqual(stage.files(), { 'x.g.txt': 'new\n', 'y.g.txt': 'y\n' });
 });
 
 test('what was shown before a kill is not done again, and a feed stays live', async (t) => {

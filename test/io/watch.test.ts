@@ -73,6 +73,21 @@ describe('--watch', () => {
     assert.deepEqual(stage.files(), { 'a.h.txt': 'quick', 'b.h.txt': 'mine' });
   });
 
+  test('a touch tries a dropped line again, and makes a deleted result again', async (t) => {
+    const stage = new Stage(t);
+    const config = `commands.job.run = ["sh", "-c", "read l; test -e ok -o $l != b && echo $l"]`;
+    stage.write({ 'capdag.toml': config, 'in/x.part': 'a\nb\n' });
+    const args = ['in/*.part', '-o', 'out', '--keep-going', ...WATCH];
+    stage.start('doc -> lines -> l  l -> job -> j', args);
+    await shows(stage, { 'x.j.txt': 'a\n' });
+    stage.write({ ok: '' });
+    fs.utimesSync(stage.path('in/x.part'), 1, 1);
+    await shows(stage, { 'x.j.txt': 'a\nb\n' });
+    fs.rmSync(stage.path('out/x.j.txt'));
+    fs.utimesSync(stage.path('in/x.part'), 2, 2);
+    await shows(stage, { 'x.j.txt': 'a\nb\n' });
+  });
+
   test('--skip-existing does not pass over a change that is older than the result', async (t) => {
     const stage = new Stage(t);
     stage.write({ 'in/a.txt': 'a', older: 'b' });
@@ -146,6 +161,48 @@ describe('--watch --resume', () => {
     }
   });
 
+  test('a version that comes back replaces the results of a later one, and so does --redo', async (t) => {
+    const stage = new Stage(t);
+    const config = `commands.job.run = ["sh", "-c", "read l; test $l != bad && { printenv P_$l || echo $l; }"]`;
+    stage.write({ 'capdag.toml': config, 'in/x.txt': 'a\n' });
+    const start = (more: string[] = [], env = {}) => {
+      const args = ['in', '-o', 'out', '--resume', '--keep-going', ...WATCH, ...more];
+      return stage.start('doc -> lines -> l  l -> job -> j', args, { env });
+    };
+    const stopAt = async (run: ReturnType<typeof start>, text: string) => {
+      await shows(stage, { 'x.j.txt': text });
+      run.signal('SIGTERM');
+      await run.ended();
+    };
+    const first = start();
+    await first.line();
+    fs.renameSync(stage.path('in/x.txt'), stage.path('first'));
+    stage.write({ 'in/x.txt': 'b\nbad\n' });
+    await stopAt(first, 'b\n');
+    fs.renameSync(stage.path('first'), stage.path('in/x.txt'));
+    await stopAt(start(), 'a\n');
+    await stopAt(start(['--redo', 'j'], { P_a: 'new' }), 'new\n');
+  });
+
+  test('a table that was dropped for its columns is added after a touch or a restart', async (t) => {
+    const stage = new Stage(t);
+    const [old, table] = ['other\n1\n', 'n\n2\n'];
+    stage.write({ 'out/all.csv': old, 'in/a.csv': table });
+    const args = ['in', '-o', 'out', '--append', '--name', 'all.csv', '--resume', '--keep-going'];
+    const start = () => stage.start('d -> csv-rows -> r  r -> to-csv -> t', [...args, ...WATCH]);
+    const first = start();
+    await first.stderrShows('other columns');
+    first.signal('SIGTERM');
+    await first.ended();
+    const second = start();
+    await second.stderrShows('other columns');
+    fs.rmSync(stage.path('out/all.csv'));
+    fs.utimesSync(stage.path('in/a.csv'), 1, 1);
+    await shows(stage, { 'all.csv': table });
+    fs.utimesSync(stage.path('in/a.csv'), 2, 2);
+    await second.stderrShows('a.csv is not taken again');
+  });
+
   test('a line that does not fit on the disk is not left half appended', async (t) => {
     const stage = new Stage(t);
     const fits = 'a line\n'.repeat(100);
@@ -179,6 +236,7 @@ describe('--watch --resume', () => {
       stage.start(COLLECTED, ['in', '-o', 'out', '--append', '--resume', ...WATCH]);
     const first = start();
     await shows(stage, { 'm.all.txt': 'A\n' });
+    await first.stderrShows('b.txt.part is not taken, since its name is temporary');
     stage.write({ 'in/c.crdownload': 'c\n' });
     fs.renameSync(stage.path('in/b.txt.part'), stage.path('in/b.txt'));
     await shows(stage, { 'm.all.txt': 'A\nB\n' });

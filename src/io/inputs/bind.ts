@@ -2,7 +2,7 @@ import { usage } from '../../events/failure.js';
 import { code, listed } from '../../notation/refuse.js';
 import type { Machine } from '../../plan/machine.js';
 import type { Definitions } from '../../plan/resolve.js';
-import { withoutTemporaryNames } from '../watch/temporary-names.js';
+import { isTemporary } from '../watch/temporary-names.js';
 import { assignParts, type Bindings, type InputRequest } from './assign.js';
 import {
   type BoundInput,
@@ -122,9 +122,9 @@ async function watchedPart(
     const hint = 'quote a glob, so that the shell leaves it alone';
     throw usage(`under --watch, ${code(input.name)} takes only folders and globs`, hint);
   }
-  const listings = parts.filter(isListing).map(withoutTemporaryNames);
+  const listings = parts.filter(isListing);
   const files = new Map<string, InputFile>();
   for (const file of listings.flatMap((listing) => listing.files))
-    if (await fits(input, file)) files.set(file.path, file);
+    if (!isTemporary(file, listings) && (await fits(input, file))) files.set(file.path, file);
   return { kind: 'watched', listings, files: [...files.values()], settleMs };
 }

@@ -15,6 +15,7 @@ import { Sequence, streamOf, type Value } from '../../values/value.js';
 import type { ByteSource } from '../byte-source.js';
 import { onDisk } from '../paths.js';
 import type { Journal } from '../watch/journal.js';
+import type { Repeats } from '../watch/watcher.js';
 import { factsOf } from './file-facts.js';
 import {
   type BoundInput,
@@ -52,8 +53,7 @@ export interface ReadOptions {
   readonly journal?: Journal | undefined;
   /** For the folders below a watched one. It is told again at each listing. */
   readonly onUnreadable?: OnUnreadable | undefined;
-  /** The results of a file are added to those that exist. */
-  readonly appends?: boolean;
+  readonly repeats?: Repeats;
   /** Given if the run goes on without a file that comes during it and is refused. */
   readonly drop?: ((file: InputFile, index: number, failure: Failure) => void) | undefined;
 }
@@ -214,11 +214,11 @@ class InputItems {
   private async *watched(part: WatchedPart): AsyncGenerator<Item[]> {
     const { Watcher } = await import('../watch/watcher.js');
     if (this.state !== 'open') return;
-    const { underWay, journal, appends, onUnreadable, emit } = this.options;
+    const { underWay, journal, repeats, onUnreadable, emit } = this.options;
     const watcher = new Watcher(part, {
       underWay,
       journal,
-      appends,
+      repeats,
       onUnreadable,
       forget: (path) => this.namer.forget?.(path),
       note: (message) => emit({ type: 'note', message }),

@@ -8,12 +8,12 @@ const VERSION = 1;
 /** The file is rewritten when it has this many lines more than twice those that it needs. */
 const SPARE_LINES = 1000;
 
-/** One line. It says that a version of a file is done, or that one of its results is or will be appended. */
+/** One line. It says that a version of a file is begun or done, or that one of its results is or will be appended. */
 interface Line {
   readonly path: string;
   readonly version: string;
   readonly done?: true;
-  /** Of the bytes that are done, if they are known. */
+  /** Of the last version that was done, if the same bytes are not to be taken again. */
   readonly digest?: string | undefined;
   readonly result?: string;
   readonly adding?: Addition;
@@ -53,16 +53,19 @@ export class Journal implements AppendLog {
     return progress?.version === version && progress.results === 'done';
   }
 
-  /** Given if the last version of the file that was begun is done. */
+  /** Given if the file is done, or if the bytes of an earlier version that was done are known. */
   doneOf(path: string): Pick<Progress, 'digest'> | undefined {
     const progress = this.files.get(path);
-    return progress?.results === 'done' ? progress : undefined;
+    return progress?.results === 'done' || progress?.digest ? progress : undefined;
   }
 
   /** This version of the file is the one that is worked on. */
   begin(path: string, version: string): void {
-    if (this.files.get(path)?.version !== version)
-      this.files.set(path, { version, results: new Set() });
+    const earlier = this.files.get(path);
+    if (earlier?.version === version) return;
+    this.progressOf(path, version);
+    // The earlier version may come back after its results have been replaced.
+    if (earlier) this.record(path, {});
   }
 
   finish(path: string, digest: string | undefined): void {
@@ -73,12 +76,25 @@ export class Journal implements AppendLog {
     this.files.delete(path);
   }
 
+  /** Each file that is done is to be taken again. */
+  forgetDone(): void {
+    for (const [path, { results }] of this.files) if (results === 'done') this.forget(path);
+    this.writing(() => this.rewrite());
+  }
+
+  hasAppended(path: string): boolean {
+    const results = this.files.get(path)?.results;
+    return typeof results === 'object' && results.size > 0;
+  }
+
   has(path: string, result: string): boolean {
     const results = this.files.get(path)?.results;
     return typeof results === 'object' && results.has(result);
   }
 
   around(path: string, result: string, adding: Addition, append: () => void): void {
+    // What was dropped, such as a table with other columns, may be added in a later turn.
+    if (adding.size === 0) return append();
     this.record(path, { result, adding });
     append();
     this.record(path, { result });
@@ -97,11 +113,19 @@ export class Journal implements AppendLog {
     if (!what.adding) this.apply(line);
   }
 
+  private progressOf(path: string, version: string): Progress {
+    const earlier = this.files.get(path);
+    if (earlier?.version === version) return earlier;
+    const progress = { version, results: new Set<string>(), digest: earlier?.digest };
+    this.files.set(path, progress);
+    return progress;
+  }
+
   private apply({ path, version, done, digest, result }: Line): void {
-    this.begin(path, version);
-    const progress = this.files.get(path)!;
-    if (done) [progress.results, progress.digest] = ['done', digest];
-    else if (progress.results !== 'done') progress.results.add(result!);
+    const progress = this.progressOf(path, version);
+    if (done || digest) progress.digest = digest;
+    if (done) progress.results = 'done';
+    else if (result !== undefined && progress.results !== 'done') progress.results.add(result);
   }
 
   private load(): void {
@@ -129,7 +153,10 @@ export class Journal implements AppendLog {
     const lines = [...this.files].flatMap(([path, { version, results, digest }]): Line[] =>
       results === 'done'
         ? [{ path, version, done: true, digest }]
-        : Array.from(results, (result) => ({ path, version, result })),
+        : [
+            ...(digest ? [{ path, version, digest }] : []),
+            ...Array.from(results, (result) => ({ path, version, result })),
+          ],
     );
     const text = [{ version: VERSION }, ...lines].map((line) => `${JSON.stringify(line)}\n`);
     fs.mkdirSync(dirname(this.path), { recursive: true, mode: 0o700 });

@@ -9,6 +9,7 @@ import type { FilesUnderWay } from '../inputs/under-way.js';
 import { onDisk, statIfReachable } from '../paths.js';
 import type { Journal } from './journal.js';
 import { type Notifications, notifyOf } from './notifications.js';
+import { isTemporary } from './temporary-names.js';
 
 /** Notifications miss changes on network volumes, behind links and in a flood, so folders are also listed. */
 const LISTING_MS = 15_000;
@@ -20,10 +21,18 @@ const MAX_UNANNOUNCED = 1000;
 const GONE_KEPT = 10_000;
 const FILES_AT_ONCE = 256;
 
+/** What would happen twice if a file were taken twice. Result files are only replaced. */
+export interface Repeats {
+  readonly appended: boolean;
+  readonly printed: boolean;
+  /** Some step would run again, and may do more than give its result. */
+  readonly effects: boolean;
+}
+
 export interface WatchOptions {
   readonly underWay: FilesUnderWay | undefined;
   readonly journal: Journal | undefined;
-  readonly appends: boolean | undefined;
+  readonly repeats: Repeats | undefined;
   /** Nothing need be remembered of this path any more. */
   readonly forget: (path: string) => void;
   readonly onUnreadable: OnUnreadable | undefined;
@@ -79,31 +88,40 @@ export class Watcher {
     }
   }
 
-  /** Begins the turn of a file from `read`. Returns false if it has the bytes that are done already. */
-  async begin({ path }: InputFile): Promise<boolean> {
-    const { underWay, journal, appends, note } = this.options;
+  /** Begins the turn of a file from `read`. Returns false if it is left out, which a note says. */
+  async begin(file: InputFile): Promise<boolean> {
+    const { underWay, journal, repeats, note } = this.options;
+    const { path } = file;
+    if (isTemporary(file, this.part.listings)) {
+      note(`${path} is not taken, since its name is temporary; a glob that ends so would take it`);
+      return false;
+    }
     const version = this.present.get(path) ?? '';
     const before = statIfReachable(path);
-    const digest = await this.digestOf(path);
+    const digest = repeats?.appended || repeats?.printed ? await this.digestOf(path) : undefined;
     if (digest === undefined && !this.isOpen) return false;
     const earlier = journal?.doneOf(path) ?? this.done.get(path);
-    this.done.delete(path);
     journal?.begin(path, version);
-    const finish = (): void => {
+    const finish = (isComplete: boolean): void => {
+      const isFinal = isComplete || journal?.hasAppended(path);
+      // A file that is not recorded is taken again at the next start.
+      if (!isFinal && !repeats?.printed && !repeats?.effects) return;
       // The steps may have read other bytes, if the file was written to meanwhile.
       const now = statIfReachable(path);
-      const own =
-        now && before && now.ino === before.ino && now.ctimeMs === before.ctimeMs
-          ? digest
-          : undefined;
+      const isUnchanged = now && before && now.ino === before.ino && now.ctimeMs === before.ctimeMs;
+      // One that is recorded without a digest is taken again when it is touched.
+      const own = isFinal && isUnchanged ? digest : undefined;
       if (journal) journal.finish(path, own);
       else if (now) this.done.set(path, { digest: own });
     };
     const isSame = digest !== undefined && digest === earlier?.digest;
-    if (isSame || underWay === undefined) finish();
+    if (isSame || underWay === undefined) finish(true);
     else underWay.add(path, finish);
-    if (isSame) note(`${path} is not taken again, since its bytes are the same`);
-    else if (earlier && appends) note(`${path} has changed, and all its lines are added again`);
+    if (isSame) note(`${path} is not taken again, since the same bytes would repeat its lines`);
+    else if (earlier && repeats?.appended)
+      note(
+        `${path} ${earlier.digest ? 'has changed' : 'is taken again'}, and all its lines are added again`,
+      );
     return !isSame;
   }
 
