@@ -20,7 +20,7 @@ import type { MachinePlan, PlannedOutput } from '../plan/plan.js';
 import { mapsOfSteps, passesItemsOn } from '../report/plan-walk.js';
 import type { ItemBatch } from '../values/item-batch.js';
 import type { RunFacts, StoredEvent } from './history/format.js';
-import type { Prepared } from './prepare.js';
+import type { RunSpec } from './spec.js';
 
 /** The part of its input that a run under `rerun --failed` takes. */
 export interface FailedInputs {
@@ -100,7 +100,14 @@ export function failedFiles(
 }
 
 /** Whether `rerun --failed` can be suggested. If in doubt, it cannot. */
-export function suitsRerunFailed({ plan, inputs, spec, naming, toFiles }: Prepared): boolean {
+export function suitsRerunFailed(run: {
+  readonly plan: MachinePlan;
+  readonly inputs: readonly BoundInput[];
+  readonly spec: RunSpec;
+  readonly naming: ResultNaming;
+  readonly toFiles: boolean;
+}): boolean {
+  const { plan, inputs, spec, naming, toFiles } = run;
   if (spec.watch || spec.append || inputs.length === 0 || hasOwnFeed(plan, inputs)) return false;
   const [first, other] = inputs.filter(({ shape }) => shape.sequence);
   if (first === undefined) return inputs.every(onlyFile);
