@@ -261,15 +261,25 @@ test('a row of units, or a second row of names, is refused', () => {
   for (const [text, hint] of [
     ['id,mass,depth\n,kg,(mm)\na,1.5,10\nb,2,\n', /subheader="drop".*subheader="keep"/],
     ['day;t\r\ndd.mm.yyyy;°C\r\n\r\n01.02.2024;-1,5\r\n', /subheader="drop"/],
-    ['id,a,b\n,-,-\nx,1,2\n', /subheader="drop"/],
+    ['id,a,b\n---,---,---\nx,1,2\n', /subheader="drop"/],
+    ['u,i\nV,mA\n1,2\n', /subheader="drop"/],
+    ['id,price,share\n,EUR,%\nx,1,2\n', /subheader="drop"/],
     ['time,speed,load\nUTC,m/s,[kN]\n10:00,1,2\n', /subheader="drop"/],
     ['area,Sales,,Cost,\n,Q1,Q2,Q1,Q2\nn,1,2,3,4\ns,5,6,7,8\n', /skip=1 .*skip=2 with columns/],
     ['area,Sales,Sales\n,2023,2024\nn,1,2\n', /skip=1 /],
-  ] as const)
+  ] as const) {
     assert.match(hintFor(text), hint);
-  const text = 'c,n\n,kg\na,1\n';
-  assert.deepEqual(cellsOf(text, { subheader: 'drop' }), ['a|1']);
-  assert.deepEqual(cellsOf(text, { subheader: 'keep' }), ['|kg', 'a|1']);
+    assert.deepEqual(
+      cellsOf(text, { subheader: 'drop', ragged: true }),
+      cellsOf(text, { subheader: 'keep', ragged: true }).slice(1),
+    );
+  }
+  assert.deepEqual(cellsOf('c,n\n,kg\na,1\n', { subheader: 'keep' }), ['|kg', 'a|1']);
+  assert.deepEqual(cellsOf('c,n\n,kg\na,NA\nb,1\n', { subheader: 'drop' }), ['a|NA', 'b|1']);
+  assert.deepEqual(cellsOf('c,n\n,kg\n', { subheader: 'drop' }), []);
+  const table = new CsvTable({ skip: 0, ragged: false, subheader: 'drop' });
+  assert.equal([...table.read('c,n\n,furlongs\na,1\n', true)].length, 2);
+  assert.match(table.warnings.join(), /line 2 is read as data.*skip=2 with columns/);
 });
 
 test('a first row that only resembles one of those is data', () => {
@@ -283,8 +293,14 @@ test('a first row that only resembles one of those is data', () => {
     'name,score,score\nAnn,none,none\nBob,1,2\nCy,3,4\n',
     'name,tag,tag\nAnn,red,blue\nBob,1,2\nCy,red,green\n',
     'note,year,year\n,2023,2024\nx,2021,2022\ny,2020,2021\n',
+    'name,score,score\nAnn,absent,ill\nBob,1,2\nCy,3,4\n',
+    ...[
+      'a,5,6 BRCA1,ns,ns BRCA1,ns,nm A,nm,nm ,ns,nd -,-, ,-,- ,--,-- x,n/a,NA',
+      'S,M,L m,f,m M,%,% Ann,%,% currency,EUR,USD Ann,$,€ A,(s),(s) Ann,min,min',
+    ].flatMap((rows) => rows.split(' ').map((row) => `k,a,b\n${row}\nx,1,2\ny,3,4\n`)),
   ])
-    assert.equal(cellsOf(text).length, 3, text);
+    for (const subheader of [undefined, 'drop'] as const)
+      assert.equal(cellsOf(text, { subheader }).length, 3, text);
 });
 
 test('`totals` drops or keeps the closing rows', () => {

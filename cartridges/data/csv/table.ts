@@ -49,7 +49,8 @@ export class CsvTable {
 
   /** What the user should know, once the table has ended. */
   get warnings(): string[] {
-    return [...(this.warning ? [this.warning] : []), ...this.totals.warnings.values()];
+    const all = [this.warning, this.subheader?.warning, ...this.totals.warnings.values()];
+    return all.filter((warning) => warning !== undefined);
   }
 
   /** The start of the row that the stop cut short, if it did. */
