@@ -103,52 +103,79 @@ test('table files, as people save them', async (t) => {
   });
 });
 
-test('cells that look like numbers come back as they were written', (t) => {
+test('prices stay numbers, and codes are neither merged nor respelt', (t) => {
   const rows = 'x,1.5\n'.repeat(50_000);
   const inputs = {
-    icd: 'code,n\n250.1,1\n250.10,2\n401,3\n',
-    one: 'code,name\n250.1,a\n',
-    sku: 'code\n12e3\n77\n',
-    prices: 'a,b,c\n10,2.50,1.0\n1.5,3,0.25\n2.25,10.5,1e-05\n',
+    prices: 'k,p\na,2.50\nb,3\nc,10\nd,2.5\n',
+    icd: 'c,n\n250.1,1\n250.10,2\n401,3\n',
+    plain: 'c,n\n250.1,1\n250.25,2\n401,3\n',
+    one: 'c,name\n250.1,a\n',
+    sku: 'c,n\n12e3,1\n -.5 ,2\n,3\n',
     padded: `k,p\n${rows}y,2.25\nz,1.50\n`,
     whole: `k,p\n${rows}z,401\n`,
   };
-  const codes = recordsOf({ code: '250.1' }, { code: '250.10' }, { code: '401' });
-  const both = /"code" has "250.1" and "250.10"/;
-  return eachStep(t, inputs, '', {
-    'codes stay apart': [sql('select count(distinct code) n from input', 'icd'), '{"n":3}\n'],
-    'and stay text': [sql('select * exclude (n) from input', 'icd'), codes],
-    'a cast to text': [sql('select code::varchar code from input order by code', 'icd'), codes],
-    'a cast to a number': [sql('select code from input order by code::double, n', 'icd'), codes],
-    'in order of what': [sql('select code from input order by 1', 'icd'), both],
-    'through an alias': [sql('select max(c) from (select code as c from input)', 'icd'), both],
-    'through a function': [
-      sql('select code, max(nullif(code, 0)) over () from input', 'icd'),
-      both,
-    ],
-    'a pivot': [sql('pivot input on code using sum(n)', 'icd'), both],
-    'only a number': [
-      sql('select sum(code) s from input where code is not null', 'icd'),
-      '{"s":901.20}\n',
-    ],
-    'a join': [
-      sql('select n from input join other using (code)', 'input=one, other=icd'),
-      '{"n":1}\n',
-    ],
-    'an exponent': [sql('select code as c from input order by c', 'sku'), '{"c":77}\n{"c":12e3}\n'],
-    'joined to text': [sql(`select '#' || code c from input limit 1`, 'sku'), '{"c":"#12e3"}\n'],
-    'text and number': [sql('select a::text from input order by a', 'prices'), /both as text and/],
+  const codes = '"250.1" "250.10" "401"';
+  const ordered = '"a" "d" "b" "c"';
+  const merged = /"c" has "250.1" and "250.10"/;
+  /** For each table, a query with one field `v`, and its values. */
+  const queries: Record<string, [query: string, values: string | RegExp][]> = {
     prices: [
-      sql('select a, b, c from input where b > 2 order by a', 'prices'),
-      linesOf(
-        '{"a":1.5,"b":3,"c":0.25}',
-        '{"a":2.25,"b":10.5,"c":0.00001}',
-        '{"a":10,"b":2.50,"c":1.0}',
-      ),
+      ['select p v from input', '2.50 3 10 2.5'],
+      ['select k v from input where p = 3', '"b"'],
+      ['select k v from input where p > 2.5', '"b" "c"'],
+      ['select p v from input where v > 3', '10.00'],
+      ['select p v from input order by 1 desc limit 1', '10.00'],
+      ['select p v from input order by v desc limit 1', '10.00'],
+      ['select p v from input order by all desc limit 1', '10.00'],
+      ['select p::text v from input order by p desc limit 1', '"10.00"'],
+      ['select k v from (from input order by p, k)', ordered],
+      ['select max(#2) v from input', '10.00'],
+      ['select max(q) v from (select coalesce(p, null) q from input)', '10.00'],
+      ['with t(i, q) as (from input) select max(q) v from t', '10.00'],
+      ['select first(p) v from input group by k order by v desc limit 1', '10.00'],
+      ['select max(q) v from input t(i, q)', '10.00'],
+      [`select max(columns('p')) v from input`, '10.00'],
+      ['select t v from input t limit 1', '{"k":"a","p":2.50}'],
+      ['select p.floor() v from input limit 1', '2'],
+      ['select p::double v from input group by v order by count(*) desc limit 1', '2.5'],
+      ['select count(distinct p::double) v from input', '3'],
+      ['select count(distinct p) v from input', /"p" has "2.5" and "2.50"/],
     ],
-    'late in a large file': [sql('select count(distinct p) n from input', 'padded'), '{"n":3}\n'],
-    'a late integer': [sql(`select p from input where k = 'z'`, 'whole'), '{"p":401}\n'],
-  });
+    icd: [
+      ['select c v from input', '250.1 250.10 401'],
+      ['select c::varchar v from input group by c order by v', codes],
+      ['select distinct c::varchar v from input order by all', codes],
+      ['select c v from input group by c having sum(n) = 2', merged],
+      ['select count(distinct c::varchar) v from input', '3'],
+      [`select n v from input where c::varchar = '250.10'`, '2'],
+      ['select sum(c) v from input', '901.20'],
+      ['select c v from input group by 1 order by 1', merged],
+      ['select count(distinct d) v from (select c d from input)', merged],
+      ['select sum(n) over (partition by c) v from input', merged],
+      ['select c v from input union select 1', merged],
+      [`select n v from input where c = '250.10'`, merged],
+      ['pivot input on c using sum(n)', merged],
+    ],
+    'input=one, other=icd': [
+      ['select n v from input join other using (c)', merged],
+      ['select n v from input i join other o on i.c = o.c', merged],
+      ['select n v from input i join other o on i.c::text = o.c::text', '1'],
+    ],
+    plain: [['select c v from input group by c order by c', '250.1 250.25 401']],
+    sku: [['select c v from input', '12e3 -0.5 null']],
+    padded: [['select count(distinct p) v from input', /"1.5" and "1.50"/]],
+    whole: [['select max(p::varchar) v from input', '"401"']],
+  };
+  const cases = Object.entries(queries).flatMap(([table, all]) =>
+    all.map(([query, values]) => [
+      `${table}: ${query}`,
+      [
+        sql(query, table),
+        values instanceof RegExp ? values : linesOf(...values.split(' ').map((v) => `{"v":${v}}`)),
+      ],
+    ]),
+  );
+  return eachStep(t, inputs, '', Object.fromEntries(cases));
 });
 
 test('a large CSV file reads as a small one does, whatever comes late in it', (t) => {

@@ -67,9 +67,11 @@ export class ColumnType {
     else if (trimmed !== '') this.kind = 'string';
   }
 
-  /** Whether its type would write every number as its cell does. */
-  get keepsCells(): boolean {
-    return this.minScale === this.scale && this.numberType() !== 'DOUBLE';
+  /** Whether its type would write some number otherwise than its cell does. */
+  get respellsCells(): boolean {
+    if (this.kind !== 'number') return false;
+    const type = this.numberType();
+    return type === 'DOUBLE' || (type !== 'JSON' && this.minScale < this.scale);
   }
 
   /** Whether a cell's spelling does not follow from its value, as with both `2.50` and `3`. */

@@ -1,106 +1,112 @@
-/**
- * What a query does with a column. A `value` is only shown, grouped or tested for equality, which
- * suits a text as well as a number. A cast to any type but text is no use, since it suits both too.
- */
-export type Use = 'text' | 'number' | 'value';
-
 /** The members of DuckDB's syntax tree that matter here, as `json_serialize_sql` writes them. */
 export interface SyntaxNode {
   readonly class?: string;
   readonly type?: string;
   readonly alias?: string;
   readonly column_names?: readonly string[];
-  readonly using_columns?: readonly string[];
-  readonly ref_type?: string;
-  readonly function_name?: string;
-  readonly distinct?: boolean;
   readonly type_expr?: { readonly type_name?: string };
-  readonly literal?: { readonly text?: string };
+  readonly literal?: { readonly kind: string; readonly text: string };
   readonly select_list?: readonly SyntaxNode[];
-  readonly left?: SyntaxNode;
-  readonly expression?: SyntaxNode;
-  readonly null_order?: string;
-  readonly error?: boolean;
+  readonly group_expressions?: readonly SyntaxNode[];
+  readonly modifiers?: readonly SyntaxNode[];
+  readonly orders?: readonly { readonly expression: SyntaxNode }[];
+  readonly distinct_on_targets?: readonly SyntaxNode[];
+  readonly statements?: readonly { readonly node: SyntaxNode }[];
+  readonly child?: SyntaxNode;
+  readonly [member: string]: unknown;
 }
 
-const EVERY_COLUMN = '*';
-const TEXT_TYPE = /^(varchar|text|string|char|bpchar)$/i;
-const TEXT_FUNCTION = /^(\|\||!?~~\*?|concat.*|string_agg|group_concat|listagg)$/;
-const NUMBER_FUNCTION = new RegExp(
-  '^([-+*/%^]+|f?sum|f?avg|mean|median|(arg_?)?m(in|ax)(_by)?|greatest|least|(approx_)?quantile.*|' +
-    'stddev.*|var.*|corr|round.*|abs|floor|ceil.*|sqrt|ln|log.*|exp|pow.*)$',
-);
+const TEXT_TYPE = /^(varchar|text|string)$/i;
+/** These reach columns without naming them. */
+const UNNAMED = /^(STAR|POSITIONAL_REFERENCE|NATURAL|PIVOT|SHOW_REF|TABLE_FUNCTION)$/;
 
-/** How a query uses each column. It goes by names alone, so it may find more uses than there are. */
+/**
+ * What a query does with each column. Only two uses are known not to depend on a column's type: a
+ * cast to text, and being shown or grouped as it is by the outermost `select`. Any other word of
+ * the query that could mean the column counts as a use of its value.
+ */
 export class ColumnUses {
-  private readonly uses = new Map<string, Set<Use>>();
+  private readonly shown = new Set<string | undefined>();
+  private readonly cast = new Set<string | undefined>();
+  private readonly words = new Set<string | undefined>();
+  private readonly tables = new Set(['input', 'other']);
   private readonly aliases: [column: string, alias: string][] = [];
+  private mayUseAll: boolean;
 
   constructor(tree: SyntaxNode) {
     // DuckDB gives no tree for a `pivot`.
-    if (tree.error) this.uses.set(EVERY_COLUMN, new Set(['value', 'number']));
-    else this.visit(tree, 'value', []);
+    const select = tree.statements?.[0]?.node;
+    this.mayUseAll = select === undefined;
+    if (select) this.visit(select, this.harmlessIn(select));
+    // The name of a table stands for its whole row.
+    this.mayUseAll ||= [...this.tables].some((name) =>
+      [this.words, this.shown, this.cast].some((names) => names.has(name)),
+    );
   }
 
-  of(column: string): Set<Use> {
-    const names = [...this.namesOf(column), EVERY_COLUMN];
-    return new Set(names.flatMap((name) => [...(this.uses.get(name) ?? [])]));
-  }
-
-  /** Its own name, and those that `as` gives it, in lower case. */
-  namesOf(column: string): Set<string> {
-    const names = new Set([column.toLowerCase()]);
+  /** `names` are its own name and its aliases, in lower case. */
+  of(column: string): { names: string[]; isShown: boolean; isCast: boolean; isUsed: boolean } {
+    const names = [column.toLowerCase()];
     for (const name of names)
-      for (const [from, alias] of this.aliases) if (from === name) names.add(alias);
-    return names;
+      for (const [from, alias] of this.aliases)
+        if (from === name && !names.includes(alias)) names.push(alias);
+    return {
+      names,
+      isShown: this.shown.has(names[0]) || this.shown.has('*'),
+      isCast: names.some((name) => this.cast.has(name)),
+      isUsed: this.mayUseAll || names.some((name) => this.words.has(name)),
+    };
   }
 
-  /** `selected` is the list of the enclosing `select`, to which an `order by` may refer. */
-  private visit(node: SyntaxNode, outer: Use | undefined, selected: readonly SyntaxNode[]): void {
-    if (node.null_order !== undefined) {
-      for (const key of keysOf(node.expression!, selected)) this.visit(key, 'number', []);
-      return;
+  /** The nodes of the outermost `select` that only pass a column on, or point to a field of it. */
+  private harmlessIn(select: SyntaxNode): Set<SyntaxNode> {
+    const { select_list: fields = [], group_expressions: groups = [], modifiers = [] } = select;
+    const bare = [...fields.filter(nameOf), ...groups.filter((group) => group.column_names)];
+    const harmless = new Set(bare);
+    for (const { orders, distinct_on_targets: targets } of modifiers) {
+      for (const key of orders?.map(({ expression }) => expression) ?? targets ?? []) {
+        const meant = fieldsMeantBy(key, fields);
+        for (const field of meant) harmless.delete(field);
+        if (meant.length > 0 && !key.child) harmless.add(key);
+      }
     }
-    const name = node.column_names?.at(-1)?.toLowerCase();
-    if (name !== undefined && node.alias) this.aliases.push([name, node.alias.toLowerCase()]);
-    if (outer && (name ?? node.class === 'STAR')) this.add(name ?? EVERY_COLUMN, outer);
-    if (node.ref_type === 'NATURAL') this.add(EVERY_COLUMN, 'value');
-    for (const column of node.using_columns ?? []) this.add(column.toLowerCase(), 'value');
-    const use = useBelow(node, outer);
-    for (const member of Object.values(node) as unknown[])
-      if (typeof member === 'object' && member !== null)
-        this.visit(member, use, selectListOf(node) ?? (node.class ? [] : selected));
+    return harmless;
   }
 
-  private add(name: string, use: Use): void {
-    this.uses.set(name, (this.uses.get(name) ?? new Set<Use>()).add(use));
+  private visit(node: SyntaxNode, harmless: ReadonlySet<SyntaxNode>): void {
+    const [name, alias] = [nameOf(node), node.alias?.toLowerCase()];
+    if (name && alias) this.aliases.push([name, alias]);
+    if (harmless.has(node)) this.shown.add(name);
+    else if (name && name !== '*') this.words.add(name);
+    else if (TEXT_TYPE.test(node.type_expr?.type_name ?? '') && node.child?.column_names)
+      this.cast.add(nameOf(node.child));
+    else {
+      if (alias && !node.class) this.tables.add(alias);
+      this.mayUseAll ||= 'column_name_alias' in node;
+      this.mayUseAll ||= UNNAMED.test(node.type ?? '') || node.ref_type === 'NATURAL';
+      for (const [member, value] of Object.entries(node)) {
+        if (['alias', 'table_name', 'qualified_name'].includes(member)) continue;
+        if (typeof value === 'string') this.words.add(value.toLowerCase());
+        else if (typeof value === 'object' && value) this.visit(value as SyntaxNode, harmless);
+      }
+    }
   }
 }
 
-function useBelow(node: SyntaxNode, outer: Use | undefined): Use | undefined {
-  const { type = '', function_name: called } = node;
-  if (node.class === 'CAST')
-    return TEXT_TYPE.test(node.type_expr?.type_name ?? '') ? 'text' : undefined;
-  if (/^OPERATOR_IS_(NOT_)?NULL/.test(type) || (called === 'count' && !node.distinct))
-    return undefined;
-  if (/^COMPARE_.*(THAN|BETWEEN)/.test(type) || NUMBER_FUNCTION.test(called ?? '')) return 'number';
-  if (TEXT_FUNCTION.test(called ?? '')) return 'text';
-  // Any other function may pass its argument on, as in `max(nullif(price, 0))`.
-  return node.distinct || /^COMPARE_|_NODE$/.test(type) ? 'value' : outer;
+/** The column that a node is, in lower case, or `*` for a star that changes no column. */
+export function nameOf(node: SyntaxNode): string | undefined {
+  if (node.class !== 'STAR') return node.column_names?.at(-1)?.toLowerCase();
+  return node.expr || node.alias || node.replace_list || node.rename_list ? undefined : '*';
 }
 
-/** That of a `union` is the list of its first `select`. */
-function selectListOf(node: SyntaxNode): readonly SyntaxNode[] | undefined {
-  return node.select_list ?? (node.left && selectListOf(node.left));
-}
-
-/** What an `order by` means by an alias, a position or `all`. */
-function keysOf(key: SyntaxNode, selected: readonly SyntaxNode[]): readonly SyntaxNode[] {
-  if (key.class === 'STAR') return selected;
+/** The fields that a key of `order by` may mean by an alias, a position or `all`. */
+function fieldsMeantBy(key: SyntaxNode, fields: readonly SyntaxNode[]): readonly SyntaxNode[] {
+  if (key.class === 'COLLATE' || (nameOf(key) === '*' && !key.exclude_list)) return fields;
   if (key.class === 'CONSTANT') {
-    const upTo = selected.slice(0, Number(key.literal?.text));
-    return upTo.some((each) => each.class === 'STAR') ? upTo : upTo.slice(-1);
+    const upTo = fields.slice(0, Number(key.literal?.text));
+    // These stand for several fields, and so shift the positions.
+    return /"(STAR|unnest|unlist)"/.test(JSON.stringify(upTo)) ? upTo : upTo.slice(-1);
   }
   const name = key.column_names?.join('.').toLowerCase();
-  return [selected.find(({ alias }) => alias && alias.toLowerCase() === name) ?? key];
+  return fields.filter(({ alias }) => alias && alias.toLowerCase() === name);
 }

@@ -17,6 +17,8 @@ export interface SqlColumn {
   lastRow: number;
   /** Some records spell its key in another letter case. */
   hasOtherKeys: boolean;
+  /** If set, its numbers are read as the text of their cells, after this prefix. */
+  textPrefix?: string | undefined;
 }
 
 /** Learns the columns of a table from the JSON of its records. `JSON.parse` would round numbers. */

@@ -41,10 +41,10 @@ export type Part = { readonly file: StagedFile } & (
 );
 
 /** A query for the rows of all the parts in order, unless they have no column. */
-export function selectOf(parts: readonly Part[], asText = false): string | undefined {
+export function selectOf(parts: readonly Part[]): string | undefined {
   const readers: { reader: string; options: string; paths: string[] }[] = [];
   for (const part of parts) {
-    const [reader, options] = readerOf(part, asText) ?? [];
+    const [reader, options] = readerOf(part) ?? [];
     if (reader === undefined || options === undefined) continue;
     const last = readers.at(-1);
     const path = literal(part.file.path);
@@ -58,7 +58,7 @@ export function selectOf(parts: readonly Part[], asText = false): string | undef
   return selects.join(' union all by name ') || undefined;
 }
 
-function readerOf(part: Part, asText: boolean): [reader: string, options: string] | undefined {
+function readerOf(part: Part): [reader: string, options: string] | undefined {
   if (part.format === 'parquet') return ['select * from read_parquet', 'union_by_name=true'];
   const [columns, areCells] =
     part.format === 'csv' ? [part.columns, true] : [part.columns.all, part.columns.areCells];
@@ -73,16 +73,17 @@ function readerOf(part: Part, asText: boolean): [reader: string, options: string
       ? `header=false, delim=${literal(part.delimiter)}, quote='"', escape='"'`
       : `format='newline_delimited', maximum_object_size=${Math.max(MIN_OBJECT_BYTES, 4 * part.longest)}`;
   return [
-    `select ${asText ? '*' : values.join()} from read_${part.format}`,
+    `select ${values.join()} from read_${part.format}`,
     `auto_detect=false, columns={${types.join()}}, ${layout}`,
   ];
 }
 
-function valueOf({ name, type }: SqlColumn, isCell: boolean): string {
+function valueOf({ name, type, textPrefix }: SqlColumn, isCell: boolean): string {
   // With no type, it suits any function and any comparison.
   if (type.kind === 'null') return 'null';
   const [column, wanted] = [identifier(name), type.sql()];
   if (!isCell) return `${column}::${wanted}`;
+  if (textPrefix !== undefined) return `${literal(textPrefix)} || nullif(trim(${column}), '')`;
   const isText = wanted === 'VARCHAR' || wanted === 'JSON';
   // Every cell of a column of numbers is a number or blank.
   return isText ? `nullif(${column}, '')` : `try_cast(${column} as ${wanted})`;

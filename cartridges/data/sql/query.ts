@@ -1,21 +1,13 @@
 import { mkdirSync, readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 
-import {
-  type Call,
-  CapError,
-  fileItem,
-  type Item,
-  LineSplitter,
-  rawItem,
-  withoutSecrets,
-} from 'capdag/sdk';
+import { type Call, CapError, fileItem, type Item, rawItem, withoutSecrets } from 'capdag/sdk';
 
 import { badArgument } from '../../common/arguments.js';
 import { emitPaced } from '../../common/emit.js';
 import { noRoom } from '../../common/no-room.js';
 import { identifier, literal } from './column-type.js';
-import { ColumnUses, type SyntaxNode } from './column-uses.js';
+import type { SyntaxNode } from './column-uses.js';
 import { Database } from './database.js';
 import { Spellings } from './spellings.js';
 import { StagedTable } from './staged-table.js';
@@ -84,11 +76,16 @@ export class Query {
       if (thrown instanceof CapError) throw thrown;
       throw failureOf(thrown as Error, this.tables.has('other'));
     }
-    const splitter = new LineSplitter();
+    // Editing many rows at once is cheaper than editing each.
+    const decoder = new TextDecoder();
+    let rest = '';
     for (const piece of fileItem(result).pieces()) {
-      await emitPaced(this.call, splitter.push(piece), (row) =>
-        rawItem(this.spellings.restore(withoutNonFinite(row.toString()))),
-      );
+      const text = decoder.decode(piece, { stream: true });
+      const end = text.lastIndexOf('\n') + 1;
+      const rows = end > 0 ? rest + text.slice(0, end) : '';
+      rest = end > 0 ? text.slice(end) : rest + text;
+      const edited = this.spellings.restore(withoutNonFinite(rows));
+      await emitPaced(this.call, edited.split('\n').slice(0, -1), (row) => rawItem(row));
     }
   }
 
@@ -109,7 +106,7 @@ export class Query {
 
   private async learnSpellings(path: string): Promise<void> {
     const tables = [...this.tables.values()];
-    if (tables.every((table) => table.numberColumns.every(({ type }) => type.keepsCells))) return;
+    if (tables.every((table) => table.respeltColumns.length === 0)) return;
     const rowsOf = async <Row>(select: string): Promise<Row[]> => {
       await this.copy(select, path);
       const lines = readFileSync(path, 'utf8').split('\n').slice(0, -1);
@@ -118,7 +115,7 @@ export class Query {
     const [parsed] = await rowsOf<{ tree: SyntaxNode }>(
       `select json_serialize_sql(${literal(this.text)}, skip_null := true, skip_empty := true) as tree`,
     );
-    await this.spellings.learn(tables, new ColumnUses(parsed!.tree), rowsOf);
+    await this.spellings.learn(tables, this.text, parsed!.tree, rowsOf);
   }
 
   /** A table of no records has unknown columns, so it is given those that the query asks for. */

@@ -49,9 +49,9 @@ export class StagedTable {
     return this.parts.map(({ file }) => file.path);
   }
 
-  /** The columns of its CSV files that are read as numbers. */
-  get numberColumns(): SqlColumn[] {
-    return this.cells.all.filter(({ type }) => type.kind === 'number' && type.sql() !== 'JSON');
+  /** The columns of its CSV files that, as numbers, would not be written as their cells are. */
+  get respeltColumns(): SqlColumn[] {
+    return this.cells.all.filter(({ type }) => type.respellsCells);
   }
 
   /** A query for all its rows, unless there is no column. */
@@ -59,11 +59,10 @@ export class StagedTable {
     return selectOf(this.parts);
   }
 
-  /** The same for the rows of its CSV files, as text. */
-  selectCells(): string | undefined {
-    const hasCells = (part: Part): boolean =>
-      part.format === 'json' ? part.columns.areCells : part.format === 'csv';
-    return selectOf(this.parts.filter(hasCells), true);
+  get isAllCsv(): boolean {
+    return this.parts.every((part) =>
+      part.format === 'json' ? part.columns.areCells : part.format === 'csv',
+    );
   }
 
   private async addFile(item: Item): Promise<void> {
