@@ -7,6 +7,9 @@ import type { SqlColumn } from './columns.js';
 import { keyColumns } from './key-columns.js';
 import type { StagedTable } from './staged-table.js';
 
+/** A fraction that ends with a zero. It captures the digits before the zeros, and the field's name. */
+const PADDED_FRACTION = /\.(\d*?)0+(?=[,}])(?<=[{,]"([^"\\]*)":-?\d+\.\d+)/g;
+
 type RowsOf = <Row>(select: string) => Promise<Row[]>;
 
 /**
@@ -16,7 +19,9 @@ type RowsOf = <Row>(select: string) => Promise<Row[]>;
 export class Spellings {
   /** Marks the cells that pass through the query as text, and are numbers again in the result. */
   private readonly mark = Math.random().toString(36).slice(2).padEnd(10, '_');
-  private readonly edits = new Map<string, [pattern: RegExp, replacement: string]>();
+  private hasMarks = false;
+  /** By field, in lower case: the decimal places beyond which no cell of its column ends with a zero. */
+  private readonly minScales = new Map<string, number>();
 
   /** Decides how each column is read. It throws if the query would merge two spellings. */
   async learn(
@@ -27,60 +32,58 @@ export class Spellings {
   ): Promise<void> {
     const [uses, keys] = [new ColumnUses(tree), keyColumns(query, tree)];
     for (const table of tables) {
+      const merged: SqlColumn[] = [];
+      const marked: SqlColumn[] = [];
       for (const column of table.respeltColumns) {
         const { names, isShown, isCast, isUsed } = uses.of(column.name);
         const { isIrregular, minScale } = column.type;
-        if (!isShown && !isCast && !isUsed) continue;
         const mayBeText = !isUsed && table.isAllCsv;
         if (mayBeText && isCast) column.textPrefix = '';
-        else if (!isIrregular) for (const name of names) this.trimZeros(name, minScale);
-        else {
-          if (['*', ...names].some((name) => keys.has(name)))
-            await refuseClash(table, column, rowsOf);
-          if (mayBeText && isShown) this.passAsText(column);
-        }
+        else if (isIrregular) {
+          if (['*', ...names].some((name) => keys.has(name))) merged.push(column);
+          if (mayBeText && isShown) marked.push(column);
+        } else if (isShown || isUsed) for (const name of names) this.minScales.set(name, minScale);
       }
+      if (merged.length > 0) await refuseClash(table, merged, rowsOf);
+      for (const column of marked) column.textPrefix = this.mark;
+      this.hasMarks ||= marked.length > 0;
     }
   }
 
   /** Rows of the result. Only the spelling of a number changes, never its value. */
   restore(json: string): string {
-    for (const [pattern, replacement] of this.edits.values())
-      json = json.replace(pattern, replacement);
-    return json;
-  }
-
-  private passAsText(column: SqlColumn): void {
-    column.textPrefix = this.mark;
-    this.edit(`"${this.mark}(-?\\d[^"]*)"`, '$1');
+    if (this.minScales.size > 0)
+      json = json.replace(PADDED_FRACTION, (all, digits: string, field: string) => {
+        const kept = digits.padEnd(this.minScales.get(field.toLowerCase()) ?? all.length - 1, '0');
+        return kept.length >= all.length ? all : kept && `.${kept}`;
+      });
+    if (!this.hasMarks) return json;
     // JSON needs the 0 that `.5` lacks.
-    this.edit(`"${this.mark}(-?)([^"]*)"`, '$010$2');
-  }
-
-  /** No cell of the column ends with a zero beyond `minScale` places. */
-  private trimZeros(field: string, minScale: number): void {
-    const key = JSON.stringify(field).replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
-    const whole = `[{,]${key}:-?\\d+`;
-    if (minScale === 0) this.edit(`(${whole})\\.0+(?=[,}])`, '$1');
-    this.edit(`(${whole}\\.\\d{${minScale || 1},}?)0+(?=[,}])`, '$1');
-  }
-
-  private edit(pattern: string, replacement: string): void {
-    this.edits.set(pattern, [new RegExp(pattern, 'gi'), replacement]);
+    return json
+      .replace(new RegExp(`"${this.mark}(-?\\d[^"]*)"`, 'g'), '$1')
+      .replace(new RegExp(`"${this.mark}(-?)([^"]*)"`, 'g'), '$010$2');
   }
 }
 
 /** Two spellings of one number may be two codes or one price, and only the user knows which. */
-async function refuseClash(table: StagedTable, column: SqlColumn, rowsOf: RowsOf): Promise<void> {
-  const { name, type } = column;
-  column.textPrefix = '';
-  const cells = `select distinct ${identifier(name)} as cell from (${table.select()})`;
-  column.textPrefix = undefined;
-  const [clash] = await rowsOf<{ first: string; last: string }>(
-    `select min(cell) as first, max(cell) as last from (${cells}) where cell is not null
-    group by try_cast(cell as ${type.sql()}) having count(*) > 1 order by first limit 1`,
+async function refuseClash(
+  table: StagedTable,
+  columns: readonly SqlColumn[],
+  rowsOf: RowsOf,
+): Promise<void> {
+  for (const column of columns) column.textPrefix = '';
+  const cells = `select distinct unnest([${[...columns.keys()].join()}]) as place,
+    unnest([${columns.map(({ name }) => identifier(name)).join()}]) as cell from (${table.select()})`;
+  for (const column of columns) column.textPrefix = undefined;
+  const values = columns.map(
+    ({ type }, at) => `when ${at} then try_cast(cell as ${type.sql()})::varchar`,
+  );
+  const [clash] = await rowsOf<{ place: number; first: string; last: string }>(
+    `select place, min(cell) as first, max(cell) as last from (${cells}) where cell is not null
+    group by place, case place ${values.join(' ')} end having count(*) > 1 order by all limit 1`,
   );
   if (clash === undefined) return;
+  const { name } = columns[clash.place]!;
   const written = /^\w+$/.test(name) ? name : identifier(name);
   throw new CapError(
     `the column ${quote(name)} has ${quote(clash.first)} and ${quote(clash.last)}, which the query would merge`,
