@@ -79,7 +79,7 @@ describe('tables that go to one place have one header', { concurrency: 2 }, () =
     (await stage.run(PER_FILE, ['in', '--keep-going'])).gave(JOINED, 3);
     (await stage.command(['rerun', '--failed'])).gave('n,k\n2,b\n');
     const appended = await stage.run(PER_FILE, ['in', ...named('all.csv', '--append')]);
-    appended.failed(1, 'other columns than out/all.csv');
+    appended.failed(1, 'other columns than out/all.csv', 'move out/all.csv away');
     assert.equal(stage.read('out/all.csv'), 'x,y\n');
   });
 });

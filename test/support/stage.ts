@@ -142,8 +142,11 @@ export class Stage {
 
   /** Waits for what no event announces, such as the clearing up after a SIGKILL. */
   async eventually(condition: () => unknown) {
-    for (let tries = 0; tries < 1000 && !condition(); tries++) await setTimeout(10);
-    return Boolean(condition());
+    for (let tries = 0; tries < 1000; tries++) {
+      if (condition()) return true;
+      await setTimeout(10);
+    }
+    return false;
   }
 
   private get eventsFile() {
@@ -169,10 +172,12 @@ export class Stage {
       if (child.exitCode === null && child.signalCode === null) kill(-child.pid!);
       for (const stream of child.stdio) stream?.destroy();
     }
-    const left = () => [...this.survivors(), ...fs.readdirSync(this.tmp)];
-    await this.eventually(() => left().length === 0);
-    const leftovers = left();
-    for (const pid of this.survivors()) kill(pid);
+    let leftovers = [];
+    await this.eventually(() => {
+      leftovers = [...this.survivors(), ...fs.readdirSync(this.tmp)];
+      return leftovers.length === 0;
+    });
+    if (leftovers.length > 0) for (const pid of this.survivors()) kill(pid);
     // Unlike `rmSync`, it copes with names that are not UTF-8.
     execFileSync('rm', ['-rf', this.root]);
     assert.deepEqual(leftovers, [], 'a process or a temporary file was left');

@@ -7,6 +7,7 @@ import { Item, toBuffer } from '../../values/item.js';
 import { onDisk, statIfExists } from '../paths.js';
 
 const [LF, QUOTE] = [10, 34];
+const MAX_SHOWN = 500;
 
 /**
  * Makes one table of the tables that go to one file or stream. Only the first keeps its header,
@@ -45,8 +46,10 @@ export class JoinedTable {
         kind: 'TablesDiffer',
         class: 'input',
         message: `a table of ${code(output.name)} has other columns than ${others}, so they cannot be one table`,
-        context: [`it has ${columns}`, `${others} has ${this.columns}`],
-        hint: 'for one table with all the columns, put `collect` before the step that writes them, or give each table a file with -o and {stem} or {index} in --name',
+        context: [`it has ${start(columns)}`, `${others} has ${start(this.columns)}`],
+        hint: this.appendedTo
+          ? `rows are added only below the same header, written with commas; move ${others} away, or choose another --name`
+          : 'for one table with all the columns, put `collect` before the step that writes them, or give each table a file with -o and {stem} or {index} in --name',
         source: path,
         input: path === undefined ? undefined : { path },
       }),
@@ -76,6 +79,10 @@ function columnsIn(header: Buffer): string {
     .decode(header)
     .replace(/\r?\n$/, '')
     .replace(/(?<=^|,)"([^",\n]*)"(?=,|$)/g, '$1');
+}
+
+function start(columns: string): string {
+  return columns.length > MAX_SHOWN ? `${columns.slice(0, MAX_SHOWN)}…` : columns;
 }
 
 function after(bytes: number, { content }: Item): Item | undefined {
