@@ -12,6 +12,8 @@ export function foldAdvice(
   matters: (step: Step) => boolean = () => true,
 ): string[] {
   const files = new Set(plan.inputs.filter((input) => input.files).map(({ name }) => name));
+  // Results that are delivered in parts come from a watched folder, where no fold over all files can follow.
+  if (plan.outputs.some(({ inParts }) => inParts)) return [];
   if (files.size === 0 || plan.machine.steps.some(isUnseen)) return [];
   const maps = mapsOfSteps(plan.root);
   const readOutside = new Set<string>();

@@ -1,10 +1,12 @@
 import { hash } from 'node:crypto';
 import { mkdirSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, join } from 'node:path';
 
 import { Failure, toFailure } from '../events/failure.js';
 import { homeFolder } from '../io/home.js';
+import type { FileListing } from '../io/inputs/input.js';
 import { tryLock } from '../io/lock.js';
+import { realPath } from '../io/paths.js';
 import { Journal } from '../io/watch/journal.js';
 import type { Prepared } from './prepare.js';
 import { entriesOf } from './spec.js';
@@ -27,26 +29,29 @@ export async function openJournal(prepared: Prepared, supervisor: Supervisor): P
     throw new Failure({ kind: 'ResultNameClash', message, hint: 'stop that one first' });
   }
   supervisor.atEnd(unlock);
-  const journal = new Journal(path);
+  const note = (message: string): void => supervisor.emit({ type: 'note', message });
+  const roots = listingsOf(prepared).flatMap(({ folders }) => folders.map(({ root }) => root));
+  const journal = new Journal(path, roots, note);
   const { redo, append } = prepared.spec;
-  if (redo?.length && append) {
-    const message =
-      '--redo leaves out the files that are done, since --append has added their lines';
-    supervisor.emit({ type: 'note', message });
-  } else if (redo?.length) journal.forgetDone();
+  if (redo?.length && append)
+    note('--redo leaves out the files that are done, since --append has added their lines');
+  else if (redo?.length) journal.forgetDone();
   return journal;
 }
 
 /** The text of a machine's file is left out: an edit must not add the lines of every old file again. */
-function jobOf({ spec, file, inputs, toFiles }: Prepared): string {
-  const watched = inputs.flatMap(({ parts }) =>
-    parts.flatMap((part) => (part.kind === 'watched' ? part.listings.map(({ word }) => word) : [])),
-  );
+function jobOf(prepared: Prepared): string {
+  const { spec, file, toFiles } = prepared;
   return JSON.stringify([
-    process.cwd(),
-    file.path === undefined ? [spec.machine, spec.config] : resolve(file.path),
-    watched,
+    file.path === undefined ? [process.cwd(), spec.machine, spec.config] : realPath(file.path),
+    listingsOf(prepared).map(({ word }) => realPath(word)),
     entriesOf(spec.args),
-    toFiles && [resolve(spec.output ?? '.'), spec.names ?? []],
+    toFiles && [realPath(spec.output ?? '.'), spec.names ?? []],
   ]);
+}
+
+function listingsOf({ inputs }: Prepared): FileListing[] {
+  return inputs.flatMap(({ parts }) =>
+    parts.flatMap((part) => (part.kind === 'watched' ? part.listings : [])),
+  );
 }

@@ -4,7 +4,6 @@ import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { setTimeout } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import { crc32 } from 'node:zlib';
 
 import { Journal } from '../../src/io/watch/journal.js';
 import { PUPPET, Stage } from '../support/stage.js';
@@ -253,28 +252,63 @@ describe('--watch --resume', () => {
     await second.ended();
   });
 
-  test('the journal tells how far an interrupted append got', (t) => {
+  test('the next run completes an interrupted append, and takes nothing back', (t) => {
     const stage = new Stage(t);
-    const target = stage.path('all.txt');
-    for (const [added, isMade] of [
-      ['', false],
-      ['ne', false],
-      ['new\n', true],
-    ] as const) {
-      const path = join(stage.root, `journal${added.length}`);
-      stage.write({ 'all.txt': 'old\n' });
-      const journal = new Journal(path);
+    const target = stage.path('out/all');
+    const add = (text) => () => fs.appendFileSync(target, text);
+    const rotate = () => fs.renameSync(target, `${target}.1`);
+    const cases = [
+      ['', add(''), { all: 'old\n' }, 'are added now'],
+      ['', add('other\n'), { all: 'old\nother\none\ntwo\n' }],
+      ['on', add(''), { all: 'old\none\ntwo\n' }],
+      ['one\ntwo\n', add('x\n'), { all: 'old\none\ntwo\nx\n' }],
+      ['one\n', add('ten'), { all: 'old\none\nten\ntwo\n' }],
+      ['one\nt', add('\nx\n'), { all: 'old\none\nt\nx\ntwo\n' }, 'the line at byte 8'],
+      ['one\nt', rotate, { 'all.1': 'old\none\ntwo\n' }],
+      ['one\n', () => fs.truncateSync(target), { all: '' }, 'may have some already'],
+    ];
+    cases.forEach(([added, meanwhile, files, noted], at) => {
+      const path = join(stage.root, `journal${at}`);
+      fs.rmSync(stage.path('out'), { recursive: true, force: true });
+      stage.write({ 'out/all': 'old\n' });
+      const journal = new Journal(path, [], assert.fail);
       journal.begin('a', 'v1');
-      const kill = () => {
-        fs.appendFileSync(target, added);
-        throw new Error('killed');
-      };
-      const adding = { target, offset: 4, size: 4, crc: crc32('new\n') };
-      assert.throws(() => journal.around('a', 'all', adding, kill), /killed/);
+      const kill = () => (add(added)(), assert.fail('killed'));
+      const adding = { target, inode: fs.statSync(target).ino, offset: 4 };
+      const bytes = [Buffer.from('one\ntwo\n')];
+      assert.throws(() => journal.around('a', 'all', adding, bytes, kill), /killed/);
       fs.appendFileSync(path, '{"path":"cut');
-      assert.equal(new Journal(path).has('a', 'all'), isMade);
-      assert.equal(stage.read('all.txt'), isMade ? 'old\nnew\n' : 'old\n');
+      meanwhile();
+      const notes = [];
+      const isMade = new Journal(path, [], (note) => notes.push(note)).has('a', 'all');
+      assert.deepEqual(stage.files(), files);
+      assert.equal(isMade, Object.values(files)[0].includes('two'));
+      assert.deepEqual(
+        notes.map((note) => note.includes(noted)),
+        noted ? [true] : [],
+      );
+    });
+  });
+
+  test('the same folder, spelt in another way, has the same record', async (t) => {
+    const stage = new Stage(t);
+    stage.write({ 'm.machine': COLLECTED, 'in/0.txt': '0\n' });
+    fs.symlinkSync('in', stage.path('link'));
+    let lines = '0\n';
+    for (const [at, [cwd, machine, folder, out]] of [
+      ['.', 'm.machine', 'in', 'out'],
+      ['/', ...['m.machine', 'link/', 'out'].map((name) => stage.path(name))],
+      ['in', '../m.machine', '.', '../out'],
+    ].entries()) {
+      const line = `cd "$AT" && exec "$NODE" "$CAPDAG" run "$M" "$IN" -o "$OUT" --append --resume ${WATCH.join(' ')}`;
+      const run = stage.shell(line, { env: { AT: cwd, M: machine, IN: folder, OUT: out } });
+      await shows(stage, { 'm.all.txt': lines });
+      stage.write({ [`in/${at + 1}.txt`]: `${at + 1}\n` });
+      await shows(stage, { 'm.all.txt': (lines += `${at + 1}\n`) });
+      run.signal('SIGTERM');
+      await run.ended();
     }
+    assert.deepEqual(stage.files(), { 'm.all.txt': '0\n1\n2\n3\n' });
   });
 });
 

@@ -1,23 +1,15 @@
-import {
-  closeSync,
-  fstatSync,
-  ftruncateSync,
-  openSync,
-  readSync,
-  truncateSync,
-  writeFileSync,
-} from 'node:fs';
+import { closeSync, fstatSync, ftruncateSync, openSync, readSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 
 import type { TerminalOutput } from '../../execute/terminal-output.js';
 import { valueBuilder } from '../../values/builders.js';
-import { DiskFile, Stored } from '../../values/disk.js';
 import { ItemBatch } from '../../values/item-batch.js';
 import { Item } from '../../values/item.js';
 import type { SpoolFolder } from '../../values/spool-folder.js';
-import { makeFolder, onDisk, statIfExists } from '../paths.js';
+import { makeFolder, onDisk } from '../paths.js';
 import { encode } from './encode.js';
 import { isOneRecord, encodeAs, layoutOf } from './file-layout.js';
+import type { Addition } from './interrupted-append.js';
 import { JoinedTable } from './joined-table.js';
 import type { NamedLines } from './lines-by-name.js';
 import { writing } from './publisher.js';
@@ -25,18 +17,16 @@ import type { WriteThrottle } from './write-throttle.js';
 
 const NEWLINE = Buffer.from('\n');
 
-/** Bytes that are about to be added to a file. */
-export interface Addition {
-  readonly target: string;
-  readonly offset: number;
-  readonly size: number;
-  readonly crc: number;
-}
-
 /** Remembers which results of an input file have been appended, so that none is added twice. */
 export interface AppendLog {
   has(file: string, result: string): boolean;
-  around(file: string, result: string, adding: Addition, append: () => void): void;
+  around(
+    file: string,
+    result: string,
+    adding: Addition,
+    bytes: Iterable<Buffer>,
+    append: () => void,
+  ): void;
 }
 
 /**
@@ -140,16 +130,15 @@ export class Appender {
   private addWhole(delivery: TerminalOutput, text: Item, path: string): void {
     const { output, origin } = delivery;
     const file = origin.file?.path;
-    const part = output.naming?.splitsBy ? [path] : [];
+    const part = output.naming?.splitsBy ? [resolve(path)] : [];
     const result = [output.name, ...origin.address.slice(1), ...part].join(' ');
     try {
       if (file !== undefined && this.log?.has(file, result)) return;
       const added = new JoinedTable(path).addWhole(delivery, ItemBatch.of([text]));
-      appendTo(path, (write, offset) => {
+      appendTo(path, (write, adding) => {
         const append = (): void => write(encode(added));
         if (file === undefined || !this.log) return append();
-        const adding = { target: resolve(path), offset, ...measure(encode(added)) };
-        this.log.around(file, result, adding, append);
+        this.log.around(file, result, adding, encode(added), append);
       });
     } finally {
       text.release();
@@ -160,13 +149,13 @@ export class Appender {
 /** Opens a file at the start of a new line. */
 function appendTo(
   path: string,
-  use: (write: (pieces: Iterable<Buffer>) => void, offset: number) => void,
+  use: (write: (pieces: Iterable<Buffer>) => void, adding: Addition) => void,
 ): void {
   writing(path, () => {
     makeFolder(dirname(path));
     const descriptor = openSync(onDisk(path), 'a+');
     try {
-      const { size } = fstatSync(descriptor);
+      const { size, ino: inode } = fstatSync(descriptor);
       const last = Buffer.from(NEWLINE);
       if (size > 0) readSync(descriptor, last, 0, 1, size - 1);
       const isMidLine = !last.equals(NEWLINE);
@@ -181,27 +170,9 @@ function appendTo(
           throw thrown;
         }
       };
-      use(write, offset);
+      use(write, { target: resolve(path), inode, offset });
     } finally {
       closeSync(descriptor);
     }
   });
-}
-
-/** Whether an addition that a kill may have interrupted was made. Half of one is taken back. */
-export function settleAddition({ target, offset, size, crc }: Addition): boolean {
-  const added = (statIfExists(target)?.size ?? 0) - offset;
-  if (added < size) {
-    if (added > 0) truncateSync(onDisk(target), offset);
-    return false;
-  }
-  const found = new Stored(new DiskFile(onDisk(target), false), offset, size);
-  return measure(found.open().pieces).crc === crc;
-}
-
-function measure(pieces: Iterable<Buffer>): Pick<Addition, 'size' | 'crc'> {
-  const { crc32 } = process.getBuiltinModule('node:zlib');
-  let [size, crc] = [0, 0];
-  for (const piece of pieces) [size, crc] = [size + piece.length, crc32(piece, crc)];
-  return { size, crc };
 }
