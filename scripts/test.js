@@ -1,7 +1,7 @@
 // Runs the test files and folders named, or all but those of the page and those that download. Node 20's runner has no globs.
 import { spawnSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
-import { delimiter, dirname, join, resolve } from 'node:path';
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 
 import { build, transform } from 'esbuild';
@@ -39,17 +39,8 @@ const keepingPlaces = {
   },
 };
 
-/** Without two things that would slow each of the many processes that the tests start. */
-function environmentIn(folder) {
-  const env = { ...process.env };
-  // Node parses these certificates at every start, and only the tests that download need them.
-  if (!files.some((path) => DOWNLOADS.test(path))) delete env.NODE_EXTRA_CA_CERTS;
-  // A version manager's `python3` is a script that takes several times as long as Python does.
-  const python = spawnSync('python3', ['-c', 'import sys; print(sys.executable, end="")']).stdout;
-  if (!python?.length) return env;
-  symlinkSync(python, join(folder, 'python3'));
-  return { ...env, PATH: resolve(folder) + delimiter + env.PATH };
-}
+// Node parses these certificates at every start, and only the tests that download need them.
+if (!files.some((path) => DOWNLOADS.test(path))) delete process.env.NODE_EXTRA_CA_CERTS;
 
 // Compiled once for all: a loader in each file's process would add half a second to each.
 mkdirSync('.cache', { recursive: true });
@@ -72,7 +63,6 @@ try {
   const compiled = files.map((path) => join(outdir, path.replace(/\.ts$/, '.js')));
   const runner = spawnSync(process.execPath, [...flags, '--test-reporter=spec', ...compiled], {
     stdio: 'inherit',
-    env: environmentIn(outdir),
   });
   process.exitCode = runner.status ?? 1;
 } finally {
