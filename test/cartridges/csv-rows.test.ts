@@ -276,7 +276,7 @@ test('a row of units, or a second row of names, is refused', () => {
   }
   assert.deepEqual(cellsOf('c,n\n,kg\na,1\n', { subheader: 'keep' }), ['|kg', 'a|1']);
   assert.deepEqual(cellsOf('c,n\n,kg\na,NA\nb,1\n', { subheader: 'drop' }), ['a|NA', 'b|1']);
-  assert.deepEqual(cellsOf('c,n\n,kg\n', { subheader: 'drop' }), []);
+  assert.deepEqual(cellsOf('cur,amount\nUSD,\n', { subheader: 'drop' }), ['USD|']);
   const table = new CsvTable({ skip: 0, ragged: false, subheader: 'drop' });
   assert.equal([...table.read('c,n\n,furlongs\na,1\n', true)].length, 2);
   assert.match(table.warnings.join(), /line 2 is read as data.*skip=2 with columns/);
@@ -287,6 +287,8 @@ test('a first row that only resembles one of those is data', () => {
     'name,a,b\nAnn,n/a,absent\nBob,1,2\nCy,3,4\n',
     'name,a,b\n,M,(D)\nBob,1,2\nCy,3,4\n',
     'a,b\n-,-\n1,2\n3,4\n',
+    'first,,last\nAnn,Marie,Lee\nBob,,Ray\nCy,,Li\n',
+    'c,n\n,kg\na,\nb,\n',
     'setting,value\ncurrency,EUR\nrate,5\nlimit,7\n',
     'from,to,factor\nkg,lb,2.2\n1,2,3\n4,5,6\n',
     'from,to\nkg,lb\nkm,ft\nml,oz\n',

@@ -57,8 +57,8 @@ export class SubheaderFilter {
       const values = below.map((row) => row[column] ?? '').filter(isFilled);
       if (YEAR.test(cells[column]!) && values.some((value) => YEAR.test(value))) return false;
       const numbers = values.filter((value) => NUMBER.test(value));
-      // Where such a row is expected, missing values below it do not speak against it.
-      if (this.choice === 'drop') return numbers.length > 0 || values.length === 0;
+      // Where such a row is expected, one number is enough, even beside a mark such as `NA`.
+      if (this.choice === 'drop') return numbers.length > 0;
       return numbers.length > 0 && numbers.length === values.length;
     };
     const unit = units.find(isAboveNumbers);
