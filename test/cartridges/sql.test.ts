@@ -110,6 +110,7 @@ test('prices stay numbers, and codes are neither merged nor respelt', (t) => {
     icd: 'c,n\n250.1,1\n250.10,2\n401,3\n',
     plain: 'c,n\n250.1,1\n250.25,2\n401,3\n',
     two: 'p,q\n1.50,1.5\n3,1.50\n',
+    fixed: 'c,n\n250.10,1\n401.00,3\n',
     one: 'c,name\n250.1,a\n',
     sku: 'c,n\n12e3,1\n -.5 ,2\n,3\n',
     padded: `k,p\n${rows}y,2.25\nz,1.50\n`,
@@ -118,6 +119,7 @@ test('prices stay numbers, and codes are neither merged nor respelt', (t) => {
   const codes = '"250.1" "250.10" "401"';
   const ordered = '"a" "d" "b" "c"';
   const merged = /"c" has "250.1" and "250.10"/;
+  const respelt = /is cast to text, but may also be used as a number/;
   /** For each table, a query with one field `v`, and its values. */
   const queries: Record<string, [query: string, values: string | RegExp][]> = {
     prices: [
@@ -128,7 +130,8 @@ test('prices stay numbers, and codes are neither merged nor respelt', (t) => {
       ['select p v from input order by 1 desc limit 1', '10.00'],
       ['select p v from input order by v desc limit 1', '10.00'],
       ['select p v from input order by all desc limit 1', '10.00'],
-      ['select p::text v from input order by p desc limit 1', '"10.00"'],
+      ['select p::text v from input order by p desc limit 1', respelt],
+      ['select p::decimal(18,2)::text v from input order by p desc limit 1', '"10.00"'],
       ['select k v from (from input order by p, k)', ordered],
       ['select max(#2) v from input', '10.00'],
       ['select max(q) v from (select coalesce(p, null) q from input)', '10.00'],
@@ -156,13 +159,27 @@ test('prices stay numbers, and codes are neither merged nor respelt', (t) => {
       ['select c v from input union select 1', merged],
       [`select n v from input where c = '250.10'`, merged],
       ['pivot input on c using sum(n)', merged],
+      ['pivot input on c::varchar using sum(n)', respelt],
+      ['select c::varchar v, count(c) from input group by 1', respelt],
+      ['select count(c::varchar) v from input group by c::varchar having count(*) = 1', '1 1 1'],
+      ['select c::varchar c from input union select c::varchar from input order by c', respelt],
+      ['select c::varchar v from input union select c::varchar from input order by v', codes],
     ],
     'input=one, other=icd': [
       ['select n v from input join other using (c)', merged],
       ['select n v from input i join other o on i.c = o.c', merged],
       ['select n v from input i join other o on i.c::text = o.c::text', '1'],
+      ['select n v from input i join other o on i.c::text = o.c::text order by i.c', respelt],
+    ],
+    'input=fixed, other=plain': [
+      ['select input.c v from input join other using (n) order by n', '250.10 401.00'],
+      ['select other.c v from input join other using (n) order by n', '250.1 401'],
+      ['select input.c v from input join other using (n) order by v', '250.10 401.00'],
     ],
     plain: [
+      [`with t as (select c::varchar c from input) select * from t where c = '401'`, respelt],
+      [`with t as (select c::varchar v from input) select * from t where v = '401'`, '"401"'],
+      ['select c v from input where n = 3 union all select 1.50', '401.00 1.50'],
       ['select c v from input group by c order by c', '250.1 250.25 401'],
       [`select c || ',"v":1.50}' v from input where c > 400`, '"401.00,\\"v\\":1.50}"'],
     ],

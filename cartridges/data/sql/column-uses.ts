@@ -13,10 +13,12 @@ export interface SyntaxNode {
   readonly distinct_on_targets?: readonly SyntaxNode[];
   readonly statements?: readonly { readonly node: SyntaxNode }[];
   readonly child?: SyntaxNode;
+  readonly children?: readonly SyntaxNode[];
   readonly [member: string]: unknown;
 }
 
 const TEXT_TYPE = /^(varchar|text|string)$/i;
+const TEXT_CAST = /("[^"]*"|[\p{L}\w]+)(?:::|\s+as\s+)(?:varchar|text|string)\b/gu;
 /** These reach columns without naming them. */
 const UNNAMED = /^(STAR|POSITIONAL_REFERENCE|NATURAL|PIVOT|SHOW_REF|TABLE_FUNCTION)$/;
 
@@ -31,13 +33,17 @@ export class ColumnUses {
   private readonly words = new Set<string | undefined>();
   private readonly tables = new Set(['input', 'other']);
   private readonly aliases: [column: string, alias: string][] = [];
+  private readonly computed = new Set<string | undefined>();
   private mayUseAll: boolean;
 
-  constructor(tree: SyntaxNode) {
+  constructor(query: string, tree: SyntaxNode) {
     // DuckDB gives no tree for a `pivot`.
     const select = tree.statements?.[0]?.node;
     this.mayUseAll = select === undefined;
     if (select) this.visit(select, this.harmlessIn(select));
+    else
+      for (const [, name] of query.toLowerCase().matchAll(TEXT_CAST))
+        this.cast.add(name!.replaceAll('"', ''));
     // The name of a table stands for its whole row.
     this.mayUseAll ||= [...this.tables].some((name) =>
       [this.words, this.shown, this.cast].some((names) => names.has(name)),
@@ -58,6 +64,11 @@ export class ColumnUses {
     };
   }
 
+  /** Whether a field of this name may hold an expression, or through a `union` another column. */
+  isComputed(name: string): boolean {
+    return this.computed.has(name);
+  }
+
   /** The nodes of the outermost `select` that only pass a column on, or point to a field of it. */
   private harmlessIn(select: SyntaxNode): Set<SyntaxNode> {
     const { select_list: fields = [], group_expressions: groups = [], modifiers = [] } = select;
@@ -76,6 +87,13 @@ export class ColumnUses {
   private visit(node: SyntaxNode, harmless: ReadonlySet<SyntaxNode>): void {
     const [name, alias] = [nameOf(node), node.alias?.toLowerCase()];
     if (name && alias) this.aliases.push([name, alias]);
+    else if (alias && node.class) this.computed.add(alias);
+    if (node.setop_type) {
+      const [first = [], ...rest] = node.children?.map((each) => each.select_list ?? []) ?? [];
+      for (const [at, field] of first.entries())
+        if (rest.some((fields) => nameOf(fields[at] ?? {}) !== nameOf(field)))
+          this.computed.add(field.alias?.toLowerCase() ?? nameOf(field));
+    }
     if (harmless.has(node)) this.shown.add(name);
     else if (name && name !== '*') this.words.add(name);
     else if (TEXT_TYPE.test(node.type_expr?.type_name ?? '') && node.child?.column_names)

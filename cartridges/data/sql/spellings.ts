@@ -30,7 +30,7 @@ export class Spellings {
     tree: SyntaxNode,
     rowsOf: RowsOf,
   ): Promise<void> {
-    const [uses, keys] = [new ColumnUses(tree), keyColumns(query, tree)];
+    const [uses, keys] = [new ColumnUses(query, tree), keyColumns(query, tree)];
     for (const table of tables) {
       const merged: SqlColumn[] = [];
       const marked: SqlColumn[] = [];
@@ -38,11 +38,17 @@ export class Spellings {
         const { names, isShown, isCast, isUsed } = uses.of(column.name);
         const { isIrregular, minScale } = column.type;
         const mayBeText = !isUsed && table.isAllCsv;
+        const isKey = ['*', ...names].some((name) => keys.has(name));
         if (mayBeText && isCast) column.textPrefix = '';
+        else if (isCast) throw castRefusal(column);
         else if (isIrregular) {
-          if (['*', ...names].some((name) => keys.has(name))) merged.push(column);
+          if (isKey) merged.push(column);
           if (mayBeText && isShown) marked.push(column);
-        } else if (isShown || isUsed) for (const name of names) this.minScales.set(name, minScale);
+        } else if (isShown || isUsed) {
+          const own = names.filter((name) => hasOneSpelling(name, minScale, tables, uses));
+          if (mayBeText && !isKey && own.length < names.length) marked.push(column);
+          else for (const name of own) this.minScales.set(name, minScale);
+        }
       }
       if (merged.length > 0) await refuseClash(table, merged, rowsOf);
       for (const column of marked) column.textPrefix = this.mark;
@@ -65,6 +71,36 @@ export class Spellings {
   }
 }
 
+/** Whether every column that may give the field `name` pads its numbers to `minScale`, and no further. */
+function hasOneSpelling(
+  name: string,
+  minScale: number,
+  tables: readonly StagedTable[],
+  uses: ColumnUses,
+): boolean {
+  const agrees = ({ name: column, type }: SqlColumn): boolean =>
+    type.kind !== 'number' ||
+    (!type.isIrregular && type.minScale === minScale) ||
+    !uses.of(column).names.includes(name);
+  return !uses.isComputed(name) && tables.every((table) => table.knownColumns?.every(agrees));
+}
+
+/** The cast would give the text of the number, where the user may mean that of the cell. */
+function castRefusal({ name, type }: SqlColumn): CapError {
+  const written = asWritten(name);
+  return new CapError(
+    `the column ${quote(name)} is cast to text, but may also be used as a number, so its cells would be respelt`,
+    {
+      code: 'AMBIGUOUS_NUMBER',
+      hint: `for the cells as written, put \`csv-rows\` first, or write ${written}::varchar at every use, with another alias and no inner \`*\`; for the text of the numbers, write ${written}::${type.sql().toLowerCase()}::varchar`,
+    },
+  );
+}
+
+function asWritten(name: string): string {
+  return /^\w+$/.test(name) ? name : identifier(name);
+}
+
 /** Two spellings of one number may be two codes or one price, and only the user knows which. */
 async function refuseClash(
   table: StagedTable,
@@ -84,7 +120,7 @@ async function refuseClash(
   );
   if (clash === undefined) return;
   const { name } = columns[clash.place]!;
-  const written = /^\w+$/.test(name) ? name : identifier(name);
+  const written = asWritten(name);
   throw new CapError(
     `the column ${quote(name)} has ${quote(clash.first)} and ${quote(clash.last)}, which the query would merge`,
     {

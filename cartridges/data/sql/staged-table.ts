@@ -54,6 +54,12 @@ export class StagedTable {
     return this.cells.all.filter(({ type }) => type.respellsCells);
   }
 
+  /** The columns of all its parts, unless one is Parquet, whose columns only DuckDB knows. */
+  get knownColumns(): SqlColumn[] | undefined {
+    if (this.parts.some(({ format }) => format === 'parquet')) return undefined;
+    return [...this.cells.all, ...this.records.all];
+  }
+
   /** A query for all its rows, unless there is no column. */
   select(): string | undefined {
     return selectOf(this.parts);
