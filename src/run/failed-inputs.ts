@@ -1,6 +1,6 @@
 import { Readable } from 'node:stream';
 
-import { isLiveSource, isPure } from '../caps/cap.js';
+import { isLiveSource } from '../caps/cap.js';
 import { usage } from '../events/failure.js';
 import {
   type BoundInput,
@@ -13,14 +13,12 @@ import {
 import { statIfExists } from '../io/paths.js';
 import type { ResultNaming } from '../io/results/naming.js';
 import { code } from '../notation/refuse.js';
-import { isBuiltIn } from '../plan/layout/chains.js';
-import { nodesFrom } from '../plan/layout/file-maps.js';
-import { capTargets, nodesMadeBy, nodesReadBy, type Step } from '../plan/machine.js';
+import { capTargets, nodesMadeBy } from '../plan/machine.js';
 import type { MachinePlan, PlannedOutput } from '../plan/plan.js';
-import { mapsOfSteps, passesItemsOn } from '../report/plan-walk.js';
 import type { ItemBatch } from '../values/item-batch.js';
 import type { RunFacts, StoredEvent } from './history/format.js';
 import type { RunSpec } from './spec.js';
+import { madeFrom, readsAny, shiftedZipOf, summariesOf } from './whole-inputs.js';
 
 /** The part of its input that a run under `rerun --failed` takes. */
 export interface FailedInputs {
@@ -86,6 +84,12 @@ export function failedFiles(
       RUN_ALL_RESUMED,
     );
   refuseSummaries(only, plan, names);
+  const zip = shiftedZipOf(plan, names);
+  if (zip)
+    throw usage(
+      `step ${zip.steps[0]!.name} pairs items by position, and would give the failed items the partners of others`,
+      RUN_ALL_RESUMED,
+    );
   if (only.lines.length > 0 || only.stdin === 'paths') return inputs;
   const missing = new Set(failed);
   const rest = withoutRows(
@@ -115,6 +119,7 @@ export function suitsRerunFailed(run: {
     other === undefined &&
     plan.machine.steps.every(({ after }) => after.length === 0) &&
     summariesOf(plan, [first.name]).length === 0 &&
+    shiftedZipOf(plan, [first.name]) === undefined &&
     (!toFiles || plan.outputs.every((output) => isOfOneFile(output, naming)))
   );
 }
@@ -130,23 +135,13 @@ function isOfOneFile(output: PlannedOutput, naming: ResultNaming): boolean {
   return output.perFile && !naming.templates.get(output.name)?.parts.hasIndex;
 }
 
-function summariesOf(plan: MachinePlan, inputs: readonly string[]): Step[] {
-  const maps = mapsOfSteps(plan.root);
-  const made = new Set(inputs.flatMap((input) => [...nodesFrom(plan, input)]));
-  return plan.machine.steps.filter(
-    (step) => !maps.has(step) && !takesItemsSingly(step) && readsAny(step, made),
-  );
-}
-
 /**
  * A total of a few items would pass for that of all. A folder of its own makes it plain, but cannot
  * take what a step with no output does.
  */
 function refuseSummaries(only: FailedInputs, plan: MachinePlan, inputs: readonly string[]): void {
   const summaries = summariesOf(plan, inputs);
-  const summed = new Set(
-    summaries.flatMap(nodesMadeBy).flatMap((node) => [...nodesFrom(plan, node)]),
-  );
+  const summed = madeFrom(plan, summaries.flatMap(nodesMadeBy));
   const sink = plan.machine.steps.find(
     (step) => capTargets(step).length === 0 && (summaries.includes(step) || readsAny(step, summed)),
   );
@@ -158,16 +153,6 @@ function refuseSummaries(only: FailedInputs, plan: MachinePlan, inputs: readonly
       ? RUN_ALL_RESUMED
       : `${RUN_ALL_RESUMED}. For a result of the failed items alone, give it a folder with -o`,
   );
-}
-
-/** Whether a step is known to treat each item as it would among any others, as `grep` does. */
-function takesItemsSingly(step: Step): boolean {
-  const { cap } = step;
-  return isBuiltIn(step) || (isPure(cap) && passesItemsOn(step) && cap.metadata.ends !== 'early');
-}
-
-function readsAny(step: Step, nodes: ReadonlySet<string>): boolean {
-  return nodesReadBy(step).some((node) => nodes.has(node));
 }
 
 /** A folder that could not be listed stands for the files that are below it now. */

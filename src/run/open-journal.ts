@@ -1,12 +1,12 @@
 import { hash } from 'node:crypto';
-import { mkdirSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { existsSync, mkdirSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
 
 import { Failure, toFailure } from '../events/failure.js';
 import { homeFolder } from '../io/home.js';
 import type { FileListing } from '../io/inputs/input.js';
 import { tryLock } from '../io/lock.js';
-import { realPath } from '../io/paths.js';
+import { realPath, statIfExists } from '../io/paths.js';
 import { Journal } from '../io/watch/journal.js';
 import type { Prepared } from './prepare.js';
 import { entriesOf } from './spec.js';
@@ -31,6 +31,15 @@ export async function openJournal(prepared: Prepared, supervisor: Supervisor): P
   supervisor.atEnd(unlock);
   const note = (message: string): void => supervisor.emit({ type: 'note', message });
   const roots = listingsOf(prepared).flatMap(({ folders }) => folders.map(({ root }) => root));
+  const { naming } = prepared;
+  const [, existing] =
+    [...naming.knownPaths()].find(
+      ([output, result]) => naming.isAppended(output) && statIfExists(result),
+    ) ?? [];
+  if (existing !== undefined && !existsSync(path))
+    note(
+      `this command has no record of files that are done, so the lines of all are added to ${existing}`,
+    );
   const journal = new Journal(path, roots, note);
   const { redo, append } = prepared.spec;
   if (redo?.length && append)
@@ -39,12 +48,14 @@ export async function openJournal(prepared: Prepared, supervisor: Supervisor): P
   return journal;
 }
 
-/** The text of a machine's file is left out: an edit must not add the lines of every old file again. */
+/** The machine counts by its path as written: an edit, or a link to a new version, must not add every old line again. */
 function jobOf(prepared: Prepared): string {
   const { spec, file, toFiles } = prepared;
   return JSON.stringify([
-    file.path === undefined ? [process.cwd(), spec.machine, spec.config] : realPath(file.path),
-    listingsOf(prepared).map(({ word }) => realPath(word)),
+    file.path === undefined ? [process.cwd(), spec.machine, spec.config] : resolve(file.path),
+    listingsOf(prepared)
+      .map(({ word }) => realPath(word))
+      .sort(),
     entriesOf(spec.args),
     toFiles && [realPath(spec.output ?? '.'), spec.names ?? []],
   ]);

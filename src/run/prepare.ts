@@ -32,6 +32,7 @@ import { inputRequest } from './input-request.js';
 import { type OpenMachine, openMachine, type OpenOptions } from './open-machine.js';
 import type { RunSpec } from './spec.js';
 import type { Supervisor } from './supervisor.js';
+import { summariesOf } from './whole-inputs.js';
 
 export interface PrepareOptions extends OpenOptions {
   /** Files that the caller writes, such as `--events`, and that must not be inputs or results. */
@@ -191,7 +192,8 @@ export async function prepare(
   const wanted = only ? failedFiles(only, all, plan) : all;
   naming.narrowTo(wanted);
   const onlyAdds = spec.append && !spec.force;
-  if (only && toFiles && !onlyAdds && all.some(({ shape }) => shape.sequence))
+  const sequences = all.flatMap(({ name, shape }) => (shape.sequence ? name : []));
+  if (only && toFiles && (onlyAdds ? summariesOf(plan, sequences) : sequences).length > 0)
     refusePartialResults(plan, naming);
   if (only && onlyAdds) refuseRepeatedLines(plan);
   const upToDate =

@@ -258,14 +258,14 @@ describe('--watch --resume', () => {
     const add = (text) => () => fs.appendFileSync(target, text);
     const rotate = () => fs.renameSync(target, `${target}.1`);
     const cases = [
-      ['', add(''), { all: 'old\n' }, 'are added now'],
+      ['', add(''), { all: 'old\n' }, 'is made anew'],
       ['', add('other\n'), { all: 'old\nother\none\ntwo\n' }],
       ['on', add(''), { all: 'old\none\ntwo\n' }],
       ['one\ntwo\n', add('x\n'), { all: 'old\none\ntwo\nx\n' }],
       ['one\n', add('ten'), { all: 'old\none\nten\ntwo\n' }],
       ['one\nt', add('\nx\n'), { all: 'old\none\nt\nx\ntwo\n' }, 'the line at byte 8'],
       ['one\nt', rotate, { 'all.1': 'old\none\ntwo\n' }],
-      ['one\n', () => fs.truncateSync(target), { all: '' }, 'may have some already'],
+      ['one\n', () => fs.truncateSync(target), { all: '' }, 'may have some'],
     ];
     cases.forEach(([added, meanwhile, files, noted], at) => {
       const path = join(stage.root, `journal${at}`);
@@ -292,14 +292,17 @@ describe('--watch --resume', () => {
 
   test('the same folder, spelt in another way, has the same record', async (t) => {
     const stage = new Stage(t);
-    stage.write({ 'm.machine': COLLECTED, 'in/0.txt': '0\n' });
+    stage.write({ 'in/0.txt': '0\n' });
     fs.symlinkSync('in', stage.path('link'));
     let lines = '0\n';
     for (const [at, [cwd, machine, folder, out]] of [
-      ['.', 'm.machine', 'in', 'out'],
-      ['/', ...['m.machine', 'link/', 'out'].map((name) => stage.path(name))],
-      ['in', '../m.machine', '.', '../out'],
+      ['.', 'now/m.machine', 'in', 'out'],
+      ['/', ...['now/m.machine', 'link/', 'out'].map((name) => stage.path(name))],
+      ['in', '../now/m.machine', '.', '../out'],
     ].entries()) {
+      stage.write({ [`v${at}/m.machine`]: COLLECTED });
+      fs.rmSync(stage.path('now'), { force: true });
+      fs.symlinkSync(`v${at}`, stage.path('now'));
       const line = `cd "$AT" && exec "$NODE" "$CAPDAG" run "$M" "$IN" -o "$OUT" --append --resume ${WATCH.join(' ')}`;
       const run = stage.shell(line, { env: { AT: cwd, M: machine, IN: folder, OUT: out } });
       await shows(stage, { 'm.all.txt': lines });
@@ -309,6 +312,8 @@ describe('--watch --resume', () => {
       await run.ended();
     }
     assert.deepEqual(stage.files(), { 'm.all.txt': '0\n1\n2\n3\n' });
+    const other = stage.start(COLLECTED, ['in', '-o', 'out', '--append', '--resume', ...WATCH]);
+    await other.stderrShows('has no record of files that are done');
   });
 });
 

@@ -289,6 +289,24 @@ describe('rerun', { concurrency: 3 }, () => {
     );
   });
 
+  test('nor is one appended, nor are the failed items paired with the wrong partners', async (t) => {
+    const stage = new Stage(t);
+    stage.write({ ...FILES, 'n.txt': 'a\nb\n' });
+    for (const [rest, args, again, why] of [
+      ['j -> count -> n', ['-o', 'out', '--append'], ['-o', 'out'], 'm.n.txt is from all'],
+      [
+        'names -> lines -> l  (j, pattern="^", with=l) -> replace -> z',
+        ['--input', 'names=@n.txt'],
+        [],
+        'pairs items by position',
+      ],
+    ]) {
+      const flags = ['--lines', '--keep-going', ...args];
+      (await stage.run(`x -> job -> j  ${rest}`, flags, piped('fine\nbad\n'))).failed(3);
+      (await stage.command(['rerun', '--failed', ...again])).failed(2, why);
+    }
+  });
+
   test('nor is one printed, while items that are only passed on are', async (t) => {
     const stage = new Stage(t);
     stage.write({ 'capdag.toml': `${JOB}\n[commands.post]\nrun = ["cat"]\nout = "void"` });

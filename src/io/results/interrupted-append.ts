@@ -29,7 +29,9 @@ export function completeAddition(
   const file = new DiskFile(onDisk(path ?? target), false);
   const { length, wholeLines } = commonStart(bytes, file, offset, size);
   if (path === undefined || length === 0) {
-    note(`lines that a kill kept from ${target} are added now; a copy of it may have some already`);
+    note(
+      `an append to ${target} was interrupted, and is made anew if its input is still there; a copy of that file may have some of its lines`,
+    );
     return false;
   }
   if (length === bytes.size) return true;
