@@ -198,6 +198,11 @@ describe('--watch --resume', () => {
     fs.rmSync(stage.path('out/all.csv'));
     fs.utimesSync(stage.path('in/a.csv'), 1, 1);
     await shows(stage, { 'all.csv': table });
+    // A touch before its turn has ended could be a write that the steps have seen.
+    const folder = join(stage.env.CAPDAG_HOME!, 'watched');
+    const name = fs.readdirSync(folder).find((each) => each.endsWith('.jsonl'))!;
+    const record = () => fs.readFileSync(join(folder, name), 'utf8');
+    assert.ok(await stage.eventually(() => record().includes('"done":true')));
     fs.utimesSync(stage.path('in/a.csv'), 2, 2);
     await second.stderrShows('a.csv is not taken again');
   });
