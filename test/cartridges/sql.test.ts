@@ -167,6 +167,10 @@ test('prices stay numbers, and codes are neither merged nor respelt', (t) => {
     ],
     'input=one, other=icd': [
       ['select n v from input join other using (c)', merged],
+      ['select n v from input natural join other', merged],
+      ['select n v from other where c in (select c from input)', merged],
+      ['select name v from input where c not in (select c from other)', merged],
+      ['select n v from other where c::text in (select c::text from input)', '1'],
       ['select n v from input i join other o on i.c = o.c', merged],
       ['select n v from input i join other o on i.c::text = o.c::text', '1'],
       ['select n v from input i join other o on i.c::text = o.c::text order by i.c', respelt],

@@ -67,6 +67,15 @@ test('a daemon that left the group and holds the pipes does not hold up the end'
   assert.deepEqual(await group.closed, { how: 'exited', status: 0 });
 });
 
+/** Runs a script that starts the command, kills it once that has connected, and waits for the command to end. */
+async function killHost(script, command, connected) {
+  const flags = ['--import=tsx', '--input-type=module', '-e', script];
+  const host = spawn(process.execPath, [...flags, ...command]);
+  const gone = once(await connected, 'close');
+  host.kill('SIGKILL');
+  await gone;
+}
+
 test('after a SIGKILL the reaper ends spinning grandchildren', async (t) => {
   const { command, connected } = await spinner(t);
   const script = `
@@ -74,16 +83,7 @@ test('after a SIGKILL the reaper ends spinning grandchildren', async (t) => {
     import { Reaper } from './src/process/reaper.ts';
     const args = ['-c', '"$0" "$@" & wait', ...process.argv.slice(1)];
     await ProcessGroup.start({ program: 'sh', args }, new Reaper());`;
-  const host = spawn(process.execPath, [
-    '--import=tsx',
-    '--input-type=module',
-    '-e',
-    script,
-    ...command,
-  ]);
-  const gone = once(await connected, 'close');
-  host.kill('SIGKILL');
-  await gone;
+  await killHost(script, command, connected);
 });
 
 for (const [when, notes] of [
@@ -107,16 +107,7 @@ for (const [when, notes] of [
       reaper.killIfKilled = () => process.kill(process.pid, 'SIGSTOP');
       const args = ['-c', '"$0" "$@" &', ...process.argv.slice(1)];
       await ProcessGroup.start({ program: 'sh', args, pipes }, reaper);`;
-      const host = spawn(process.execPath, [
-        '--import=tsx',
-        '--input-type=module',
-        '-e',
-        script,
-        ...command,
-      ]);
-      const gone = once(await connected, 'close');
-      host.kill('SIGKILL');
-      await gone;
+      await killHost(script, command, connected);
     },
   );
 }

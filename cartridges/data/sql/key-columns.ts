@@ -4,8 +4,17 @@ import { nameOf, type SyntaxNode } from './column-uses.js';
  * The columns whose equal values a query merges, in lower case, with `*` for all. They only decide
  * what is refused, so one that is missed is still compared as a number.
  */
-export function keyColumns(query: string, tree: SyntaxNode): Set<string | undefined> {
-  if (tree.statements) return new Set(nodesIn(tree).flatMap(keysOf));
+export function keyColumns(
+  query: string,
+  tree: SyntaxNode,
+  sharedNames: readonly string[],
+): Set<string | undefined> {
+  if (tree.statements)
+    return new Set(
+      nodesIn(tree).flatMap((node) =>
+        node.ref_type === 'NATURAL' ? [...sharedNames] : keysOf(node),
+      ),
+    );
   // A `pivot` has no tree. Its keys are the words that are not cast, and not in a function.
   const rest = query.toLowerCase().replace(/\([^()]*\)|("[^"]*"|\w+)::/g, ' ');
   return new Set(rest.match(/"[^"]*"|[\p{L}\w]+/gu)?.map((word) => word.replaceAll('"', '')));
@@ -25,6 +34,9 @@ function keysOf(node: SyntaxNode): (string | undefined)[] {
     ...(node.distinct ? listOf(node.arguments).flatMap((each) => listOf(each.expression)) : []),
     ...(node.setop_all === false
       ? listOf(node.children).flatMap((each) => each.select_list ?? [])
+      : []),
+    ...(node.subquery_type === 'ANY' && node.comparison_type === 'COMPARE_EQUAL'
+      ? listOf(node.child, nodesIn(node.subquery).find((each) => each.select_list)?.select_list)
       : []),
     ...nodesIn(node.condition).flatMap(equalOperands),
     ...(equalOperands(node).some(isText) ? equalOperands(node) : []),

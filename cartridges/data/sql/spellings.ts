@@ -30,7 +30,10 @@ export class Spellings {
     tree: SyntaxNode,
     rowsOf: RowsOf,
   ): Promise<void> {
-    const [uses, keys] = [new ColumnUses(query, tree), keyColumns(query, tree)];
+    const [uses, keys] = [
+      new ColumnUses(query, tree),
+      keyColumns(query, tree, sharedNamesOf(tables)),
+    ];
     for (const table of tables) {
       const merged: SqlColumn[] = [];
       const marked: SqlColumn[] = [];
@@ -69,6 +72,14 @@ export class Spellings {
       .replace(new RegExp(`"${this.mark}(-?\\d[^"]*)"`, 'g'), '$1')
       .replace(new RegExp(`"${this.mark}(-?)([^"]*)"`, 'g'), '$010$2');
   }
+}
+
+/** The columns on which a `natural join` may match, in lower case. A lone table is joined to itself. */
+function sharedNamesOf(tables: readonly StagedTable[]): string[] {
+  const lists = tables.flatMap(({ knownColumns }) =>
+    knownColumns ? [knownColumns.map(({ name }) => name.toLowerCase())] : [],
+  );
+  return lists.flat().filter((name) => lists.every((list) => list.includes(name)));
 }
 
 /** Whether every column that may give the field `name` pads its numbers to `minScale`, and no further. */
